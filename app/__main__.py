@@ -1,4 +1,4 @@
-from app.cli import cli
+from app.server.cli import cli
 
 if __name__ == "__main__":
     cli()

@@ -14,7 +14,7 @@ from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-from app.spreadsheet import to_csv
+from app.contract.spreadsheet import to_csv
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.servers import RedisServer
 from simulator_client import Client
 from simulator_client.server import Server, unique_name
-from tests.cluster import Cluster
+from tests.support.cluster import Cluster
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from app.cli import commands
+from app.server.cli import commands
 from simulator_client.server import Server
 
 ROOT = Path(__file__).parents[1]

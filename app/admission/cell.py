@@ -16,8 +16,8 @@ from app.admission.layout import (
     common_words,
 )
 from app.admission.registry import LEARNERS
-from app.draws import fresh_counter, stream_start
-from app.jit import Floats
+from app.kernel.draws import fresh_counter, stream_start
+from app.kernel.jit import Floats
 
 
 def protected_class(config: CellConfig) -> int:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app import limits
 from app.admission.registry import DEFAULT, LEARNERS
-from app.parameters import Strict, params_check, params_field
+from app.contract import limits
+from app.kernel.parameters import Strict, params_check, params_field
 
 if TYPE_CHECKING:
     Algorithm = str

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from app import limits
 from app.admission.cell import feedback_class, new_cell, reconfigure
 from app.admission.config import CellConfig
 from app.admission.registry import STEPS
 from app.admission.status import status
 from app.admission.step import ADMIT, ANSWER_COLUMNS
-from app.feedback import NO_DECISION
-from app.parameters import NeedsReset
+from app.contract import limits
+from app.contract.feedback import NO_DECISION
+from app.kernel.parameters import NeedsReset
 
 
 class Gate:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from app.jit import Floats, jitable
+from app.kernel.jit import Floats, jitable
 
 (
     CAPACITY,

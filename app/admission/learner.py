@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from app.admission.layout import Cell
-from app.jit import Floats, jitable
-from app.parameters import Parameters
+from app.kernel.jit import Floats, jitable
+from app.kernel.parameters import Parameters
 
 REASONS = ("room", "full", "reserved", "exploring")
 ROOM, FULL, RESERVED, EXPLORING = range(4)

@@ -1,10 +1,10 @@
 """Every cell learner, by the name that a cell's `algorithm` gives it."""
 
-from app.admission.complete_sharing import COMPLETE_SHARING
-from app.admission.fitted.learner import FITTED
-from app.admission.guard import GUARD
-from app.admission.imaq import IMAQ
 from app.admission.learner import Learner
+from app.admission.learners.complete_sharing import COMPLETE_SHARING
+from app.admission.learners.fitted.learner import FITTED
+from app.admission.learners.guard import GUARD
+from app.admission.learners.imaq import IMAQ
 from app.admission.step import step_kernel
 
 DEFAULT = "fitted"

@@ -32,7 +32,7 @@ from app.admission.layout import (
 )
 from app.admission.learner import by_threshold
 from app.admission.registry import LEARNERS
-from app.jit import Floats
+from app.kernel.jit import Floats
 
 _PER_CLASS = ("threshold", "blocking", "offered", "blocked", "rate")
 _ALL = slice(None)

@@ -19,8 +19,8 @@ from app.admission.layout import (
 from app.admission.learner import FULL, Call, Learner
 from app.admission.learner import REASONS as REASONS
 from app.admission.tally import count, is_silence, is_wild_cost, replace_stage_cost, tick
-from app.feedback import APPLIED, EXPIRED, NO_DECISION, NO_FEEDBACK
-from app.jit import Floats, Kernel, jitable
+from app.contract.feedback import APPLIED, EXPIRED, NO_DECISION, NO_FEEDBACK
+from app.kernel.jit import Floats, Kernel, jitable
 
 # The columns of a call. Its cell is `cells[START:END]`, and SPLIT is a row of `splits`. TAKEN,
 # SPLIT, COST and SOJOURN are -1 when not given. PREVIOUS is the feedback's decision id.
@@ -84,4 +84,4 @@ def step_kernel(learner: Learner) -> Kernel:
             answers[row, ISSUED], answers[row, STATUS] = int(tally[NEXT_ID]), status
             tally[NEXT_ID] += 1
 
-    return Kernel(step, "void(f8[::1], f8[:,::1], f8[:,::1], i8[:,::1])")
+    return Kernel(step, "f8[::1]", "f8[:,::1]", "f8[:,::1]", "i8[:,::1]")

@@ -29,7 +29,7 @@ from app.admission.layout import (
     Cell,
 )
 from app.admission.learner import Call
-from app.jit import Floats, jitable
+from app.kernel.jit import Floats, jitable
 
 _RECENT_CALLS = 10_000.0
 _LATEST_CALLS = 500.0

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.errors import refusal_response
-from app.engine.refusal import Refusal
-from app.settings import ADMIN, CONTROLLER
+from app.contract.refusal import Forbidden, Invalid, Refusal, Unauthenticated
+from app.contract.roles import ADMIN, CONTROLLER
 
 _LOOPBACK = re.compile(rb"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 # These hold no data. The dashboard asks for a key once it has loaded.
@@ -17,7 +17,7 @@ _PUBLIC = re.compile(r"/(|healthz|readyz|docs|openapi\.json|static/.*)")
 _READING = {"GET", "HEAD"}
 
 
-class Gate:
+class Access:
     def __init__(self, app: ASGIApp, roles: Mapping[str, str]) -> None:
         self._app = app
         # Comparing digests takes the same time however much of a guess is right.
@@ -46,18 +46,18 @@ class Gate:
         if method in _READING and (role or _PUBLIC.fullmatch(scope["path"])):
             return None
         if role is None:
-            return Refusal(401, "Authorization: send a known API key, as 'Bearer <key>'")
-        return Refusal(403, f"Authorization: a {role} key may not {method} this")
+            return Unauthenticated("Authorization: send a known API key, as 'Bearer <key>'")
+        return Forbidden(f"Authorization: a {role} key may not {method} this")
 
 
 def _by_escapes(raw_path: bytes) -> Refusal | None:
     """Routing sees the path decoded, where these would reach another id's record."""
     if b"%2f" in raw_path.lower():
-        return Refusal(422, "path: an id can't hold a slash")
+        return Invalid("path: an id can't hold a slash")
     try:
         unquote(raw_path, errors="strict")
     except UnicodeDecodeError:
-        return Refusal(422, "path: an id must be percent-encoded UTF-8")
+        return Invalid("path: an id must be percent-encoded UTF-8")
     return None
 
 
@@ -65,7 +65,7 @@ def _by_origin(headers: dict[bytes, bytes]) -> Refusal | None:
     """Without keys, a web page must not drive the service, by a form or by DNS rebinding."""
     host = headers.get(b"host", b"localhost")
     if not _LOOPBACK.fullmatch(host):
-        return Refusal(403, "Host: without API keys, only localhost is served")
+        return Forbidden("Host: without API keys, only localhost is served")
     if (origin := headers.get(b"origin")) is not None and origin != b"http://" + host:
-        return Refusal(403, "Origin: without API keys, other sites' pages are refused")
+        return Forbidden("Origin: without API keys, other sites' pages are refused")
     return None

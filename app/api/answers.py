@@ -1,31 +1,10 @@
-"""The answers' shapes, for the OpenAPI schema. The engine writes the JSON itself."""
+"""The shapes of statuses, tables and batches, for the OpenAPI schema."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Status = Literal["applied", "duplicate", "expired", "unknown"]
 Answer = TypeVar("Answer")
-
-
-class _Decision(BaseModel):
-    decision_id: str | None
-    feedback: Status | None = Field(description="`unknown`: send it again, with its request id.")
-    degraded: bool = Field(description="Made without the store, from the last known policy.")
-
-
-class Admission(_Decision):
-    admit: bool
-    reason: str
-
-
-class Choice(_Decision):
-    channel: int | str | None = Field(description="Null if all of the slot's channels are taken.")
-    offset: int | None = Field(default=None, description="Only when `offsets` were given.")
-
-
-class Reported(BaseModel):
-    feedback: Status
 
 
 class ItemError(BaseModel):

@@ -1,63 +1,17 @@
-"""One worker's FastAPI application."""
+"""The routes, put together."""
 
-import asyncio
-import gc
-import os
-import sys
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Mapping
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from starlette.types import Lifespan
 
-from app import logs, warmup
 from app.api import cells, dashboard, decisions, errors, health, history, metrics, networks
-from app.api.access import Gate
-from app.api.decision_log import DecisionLog
-from app.api.server import SETTINGS_VARIABLE
-from app.engine.engine import Engine
-from app.engine.janitor import Janitor
-from app.history.history import History
-from app.history.recorder import Recorder
-from app.history.sweep import Sweep
-from app.history.writer import Writer
-from app.settings import Settings
-from app.store.location import open_store
+from app.api.access import Access
 
 
-class _MetricsAndHistory(metrics.EngineMetrics, Recorder):
-    """The two listen for different events."""
-
-
-def create_app(settings: Settings) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            interpreted = warmup.load_or_interpret()
-            store = await open_store(
-                settings.store_location, settings.deadline_ms / 1_000, settings.redis_sharded
-            )
-            stack.push_async_callback(store.close)
-            observer = _MetricsAndHistory()
-            writer = Writer(observer, settings.history_url, settings.history_days)
-            writer.start()
-            stack.callback(writer.stop)
-            app.state.engine = Engine(store, settings, observer)
-            app.state.history = History(writer)
-            sweep = Sweep(app.state.engine, observer, app.state.history)
-            app.state.decision_log = None
-            if settings.decision_log:
-                file = stack.enter_context(settings.decision_log.open("ab", buffering=0))
-                app.state.decision_log = DecisionLog(file)
-            for chore in (
-                Janitor(store).run(),
-                sweep.run(),
-                warmup.load_when_compiled(interpreted),
-            ):
-                stack.callback(asyncio.create_task(chore).cancel)
-            gc.freeze()  # or each full collection would walk every imported module, for 50 ms
-            yield
-
+def application(lifespan: Lifespan[FastAPI], roles: Mapping[str, str]) -> FastAPI:
+    """`lifespan` gives its state an `engine`, a `history` and a `decision_log`."""
     app = FastAPI(
         title="guardband",
         summary="Call admission and channel choice, learned from feedback.",
@@ -73,17 +27,5 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(module.router)
     dashboard.declare_keys(app)
     errors.add_handlers(app)
-    app.add_middleware(Gate, roles=settings.roles)
+    app.add_middleware(Access, roles=roles)
     return app
-
-
-def worker() -> FastAPI:
-    logs.configure()
-    # A background thread must hand back the interpreter quickly: a call may be waiting.
-    sys.setswitchinterval(0.0002)
-    # A batch's thousands of short-lived containers would set off a collection every 700.
-    gc.set_threshold(50_000)
-    # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise it would
-    # hand each batch's buffers back to the kernel, and fault them in again page by page.
-    bytes(30 * 2**20)
-    return create_app(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE]))

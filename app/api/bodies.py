@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.types import Receive, Scope
 
-from app import limits
-from app.engine.refusal import Refusal
+from app.contract import limits
+from app.contract.refusal import Invalid, Refusal, TooLarge
 
 _FIELD = re.compile(rb'"\s*:')
 
@@ -26,7 +26,7 @@ async def read_body(scope: Scope, receive: Receive) -> bytes:
     while True:
         message = await receive()
         if message["type"] == "http.disconnect":
-            raise Refusal(422, "body: the connection closed before its end")
+            raise Invalid("body: the connection closed before its end")
         parts.append(message["body"])
         size += len(parts[-1])
         if size > limits.BODY_BYTES:
@@ -42,7 +42,7 @@ async def read_body(scope: Scope, receive: Receive) -> bytes:
 
 
 def _too_large(limit: str) -> Refusal:
-    return Refusal(413, f"body: over the limit of {limit}")
+    return TooLarge(f"body: over the limit of {limit}")
 
 
 class _Parsed(Request):
@@ -52,7 +52,7 @@ class _Parsed(Request):
         try:
             self._json = from_json(body)
         except ValueError as error:
-            raise Refusal(422, f"Invalid JSON: {error}") from None
+            raise Invalid(f"Invalid JSON: {error}") from None
 
 
 class JsonRoute(APIRoute):

@@ -21,8 +21,8 @@ from app.api.tables import (
     q_table_page,
     table,
 )
-from app.engine.cell_record import Cell
-from app.limits import Q_TABLE_ROWS, Id
+from app.contract.limits import Q_TABLE_ROWS, Id
+from app.engine.records.cell_record import Cell
 
 router = APIRouter(prefix="/cells", tags=["cells"], route_class=JsonRoute)
 

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter, FastAPI
 from fastapi.responses import FileResponse
 
-from app.engine.refusal import Refusal
+from app.contract.refusal import NotFound
 
 router = APIRouter(include_in_schema=False)
 
@@ -64,7 +64,7 @@ async def docs() -> FileResponse:
 @router.get("/static/{name}")
 async def static(name: str) -> FileResponse:
     if name not in _STATIC:
-        raise Refusal(404, "Not Found")
+        raise NotFound("Not Found")
     return _file(_STATIC[name])
 
 

@@ -3,22 +3,18 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
-import orjson
 from fastapi import FastAPI
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from app import limits
+from app.admission.requests import AdmitRequest
 from app.api import answers
 from app.api.direct_route import DirectRoute
-from app.engine.refusal import Refusal, Result, invalid
-from app.engine.requests import (
-    FEEDBACK_ONLY,
-    AdmitRequest,
-    ChooseRequest,
-    FeedbackRequest,
-)
+from app.channels.requests import FEEDBACK_ONLY, ChooseRequest, FeedbackRequest
+from app.contract import limits
+from app.contract.answers import Admission, Answer, Choice, Reported, Result
+from app.contract.refusal import Refusal, invalid
 
 Submit = Callable[[Sequence[Any]], Awaitable[list[Result]]]
 
@@ -43,22 +39,20 @@ def _batch_of(request: Any) -> Any:
 def _add(app: FastAPI, path: str, summary: str, request: Any, answer: Any, submit: Submit) -> None:
     batch: Any = _batch_of(request)
 
-    async def single(body: request) -> bytes:
+    async def single(body: request) -> Answer:
         [result] = await submit((body,))
         if isinstance(result, Refusal):
             raise result
         return result
 
-    async def several(body: batch) -> bytes:
+    async def several(body: batch) -> list[Result]:
         requests = body["requests"]
         valid = [each for each in requests if type(each) is dict]
         results = await submit(valid) if valid else []
         if len(valid) < len(requests):
             decided = iter(results)
             results = [next(decided) if type(each) is dict else each for each in requests]
-        return b'{"results":[%b]}' % b",".join(
-            [each if isinstance(each, bytes) else _failed(each) for each in results]
-        )
+        return results
 
     for suffix, endpoint, model, text in (
         ("", single, answer, summary),
@@ -76,10 +70,6 @@ def _add(app: FastAPI, path: str, summary: str, request: Any, answer: Any, submi
         )
 
 
-def _failed(refusal: Refusal) -> bytes:
-    return orjson.dumps({"error": {"status": refusal.status, "detail": refusal.detail}})
-
-
 def add_routes(app: FastAPI) -> None:
     def admit(requests: Sequence[Any]) -> Any:
         return app.state.engine.admit(requests)
@@ -92,6 +82,6 @@ def add_routes(app: FastAPI) -> None:
             request[FEEDBACK_ONLY] = True
         return choose(requests)
 
-    _add(app, "/admit", "Admit a call", AdmitRequest, answers.Admission, admit)
-    _add(app, "/choose-channel", "Choose a channel", ChooseRequest, answers.Choice, choose)
-    _add(app, "/feedback", "Report an outcome", FeedbackRequest, answers.Reported, report)
+    _add(app, "/admit", "Admit a call", AdmitRequest, Admission, admit)
+    _add(app, "/choose-channel", "Choose a channel", ChooseRequest, Choice, choose)
+    _add(app, "/feedback", "Report an outcome", FeedbackRequest, Reported, report)

@@ -7,9 +7,31 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 
-from app.engine.refusal import Refusal, invalid_fields, unavailable
+from app.contract.refusal import (
+    Conflict,
+    Failure,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Refusal,
+    TooLarge,
+    TryAgain,
+    Unauthenticated,
+    invalid_fields,
+    unavailable,
+)
 from app.store.protocol import Unavailable
 
+_STATUSES = {
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Invalid: 422,
+    Failure: 500,
+    TryAgain: 503,
+}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -31,9 +53,13 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
+def status_of(refusal: Refusal) -> int:
+    return next(status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+
+
 def refusal_response(refusal: Refusal) -> Response:
-    body = orjson.dumps({"detail": refusal.detail})
-    return Response(body, refusal.status, _HEADERS.get(refusal.status), "application/json")
+    body, status = orjson.dumps({"detail": refusal.detail}), status_of(refusal)
+    return Response(body, status, _HEADERS.get(status), "application/json")
 
 
 def add_handlers(app: FastAPI) -> None:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from app.api.state import TheEngine
-from app.engine import keys
+from app.engine.records import keys
 
 router = APIRouter(tags=["health"])
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from app import limits
 from app.api import answers
 from app.api.state import TheEngine
 from app.api.tables import ALSO_CSV, PAGE, Format, Limit, Offset, QLimit, q_table_page, table
-from app.engine.cell_record import Cell
-from app.engine.refusal import Refusal
+from app.contract import limits
+from app.contract.limits import Id
+from app.contract.refusal import Invalid, NotFound
+from app.engine.records.cell_record import Cell
 from app.history.backlog import MINUTE
 from app.history.entries import Kind, Row
 from app.history.history import History
 from app.history.series import Interval, cell_rows, network_rows
-from app.limits import Id
 
 if TYPE_CHECKING:
     from app.history.queries import Queries
@@ -163,7 +163,7 @@ async def past_q_table(
         elif snapshot := queries.snapshot(cell_id, at):
             taken_at, cell = snapshot[0], Cell.unpack(zlib.decompress(snapshot[1]))
         else:
-            raise Refusal(404, "at: no Q-table of this cell is kept from so early")
+            raise NotFound("at: no Q-table of this cell is kept from so early")
         return q_table_page(request, cell, cursor, limit, format, at=taken_at)
 
     return await _read(request, response)
@@ -196,7 +196,7 @@ async def _series(
     rows_of: Callable[[Interval], list[Row]],
 ) -> Response:
     if span.start > span.end:
-        raise Refusal(422, "start: later than end")
+        raise Invalid("start: later than end")
 
     def response(queries: "Queries") -> Response:
         where, minutes = (kind, name, span.start, span.end), span.step // MINUTE

@@ -1,5 +1,8 @@
 """Prometheus metrics, summed over a server's workers. No label holds an id."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from fastapi import APIRouter, Response
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -10,8 +13,10 @@ from prometheus_client import (
 )
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from app.api.errors import status_of
+from app.contract.answers import Result
+from app.contract.feedback import STATUS_NAMES
 from app.engine.observer import Observer
-from app.feedback import STATUS_NAMES
 
 router = APIRouter(tags=["health"])
 
@@ -30,43 +35,43 @@ _LATENCY = Histogram(
     buckets=[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1],
 )
 
-# Outcomes are counted by finding them in the answer's JSON, which takes one pass per kind however
-# large the batch. A user's text can't match, because its quotes are escaped.
-_OF_ANY_ROUTE = {
-    **{
-        b'"feedback":"%b"' % status.encode(): _FEEDBACK.labels(status)
-        for status in filter(None, STATUS_NAMES)
-    },
-    b'"degraded":true': _DEGRADED,
-}
-_OF_ROUTE = {
-    "admit": {
-        b'"admit":true': _DECISIONS.labels("admit"),
-        b'"admit":false': _DECISIONS.labels("reject"),
-    },
-    "choose-channel": {b'"channel":': _DECISIONS.labels("channel")},
-    "feedback": {},
-}
-_OF_ITEMS = {b'"status":%d' % each: _REFUSED.labels(each) for each in (404, 409, 422, 500, 503)}
+_ADMISSIONS = {True: "admit", False: "reject", None: None}
+
+# Made now, so that each series starts at zero.
+_BY_FEEDBACK = {status: _FEEDBACK.labels(status) for status in STATUS_NAMES if status}
+_BY_OUTCOME = {each: _DECISIONS.labels(each) for each in ("admit", "reject", "channel")}
+for _status in (404, 409, 422, 500, 503):
+    _REFUSED.labels(_status)
+
+
+def _kind(result: Any) -> Any:
+    """What the counters need to know of a result."""
+    if type(result) is not dict:
+        return status_of(result)
+    outcome = "channel" if "channel" in result else _ADMISSIONS[result.get("admit")]
+    return outcome, result.get("feedback"), result.get("degraded")
 
 
 class RouteMetrics:
     def __init__(self, path: str) -> None:
         self._latency = _LATENCY.labels(path)
-        self._counters = list((_OF_ANY_ROUTE | _OF_ROUTE[path.split("/")[1]]).items())
 
-    def answered(self, answer: bytes, seconds: float) -> None:
+    def answered(self, results: Sequence[Result], seconds: float) -> None:
         self._latency.observe(seconds)
-        for pattern, counter in self._counters:
-            if found := answer.count(pattern):
-                counter.inc(found)
-        if b'{"error":' in answer:
-            for pattern, counter in _OF_ITEMS.items():
-                counter.inc(answer.count(pattern))
-
-    def refused(self, status: int, seconds: float) -> None:
-        self._latency.observe(seconds)
-        _REFUSED.labels(status).inc()
+        kinds: dict[Any, int] = {}
+        for kind in map(_kind, results):
+            kinds[kind] = kinds.get(kind, 0) + 1
+        for kind, count in kinds.items():
+            if type(kind) is int:
+                _REFUSED.labels(kind).inc(count)
+                continue
+            outcome, feedback, degraded = kind
+            if outcome:
+                _BY_OUTCOME[outcome].inc(count)
+            if feedback:
+                _BY_FEEDBACK[feedback].inc(count)
+            if degraded:
+                _DEGRADED.inc(count)
 
 
 class EngineMetrics(Observer):

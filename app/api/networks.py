@@ -9,10 +9,10 @@ from app.api.bodies import JsonRoute, MergePatch
 from app.api.state import Reset, TheEngine
 from app.api.tables import ALSO_CSV, PAGE, Cursor, Format, Limit, json_response, table
 from app.channels.config import NetworkConfig
+from app.contract.limits import Id
 from app.engine.engine import Engine
-from app.engine.listing import Rows
-from app.engine.network_view import CONFIDENCE, DeviceView, NetworkView
-from app.limits import Id
+from app.engine.networks.network_view import CONFIDENCE, DeviceView, NetworkView
+from app.engine.records.listing import Rows
 
 router = APIRouter(prefix="/networks", tags=["networks"], route_class=JsonRoute)
 

@@ -7,9 +7,9 @@ from urllib.parse import quote, urlencode
 import orjson
 from fastapi import Query, Request, Response
 
-from app import limits
-from app.engine.cell_record import Cell
-from app.spreadsheet import to_csv
+from app.contract import limits
+from app.contract.spreadsheet import to_csv
+from app.engine.records.cell_record import Cell
 
 Format = Annotated[Literal["json", "csv"], Query()]
 Cursor = Annotated[

@@ -10,7 +10,7 @@ from app.channels.learner import Device, Network
 from app.channels.plan import Plan
 from app.channels.ranking import device_rows
 from app.channels.step import CHOSEN
-from app.jit import Mask
+from app.kernel.jit import Mask
 
 
 class Bandit:

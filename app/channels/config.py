@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from app import limits
 from app.channels import lora
 from app.channels.registry import DEFAULT, LEARNERS
-from app.parameters import Strict, params_check, params_field
+from app.contract import limits
+from app.kernel.parameters import Strict, params_check, params_field
 
 Channel = Annotated[int, Field(gt=-(2**53), lt=2**53)] | limits.Name
 Channels = Annotated[list[Channel], Field(min_length=1, max_length=limits.CHANNELS)]

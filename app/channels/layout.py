@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from app.channels.learner import Device, Network, Pool, Shape
 from app.channels.open_decisions import AGE, COLUMNS, HELD
-from app.jit import Floats, jitable
+from app.kernel.jit import Floats, jitable
 
 NEXT_ID, RNG, SEEN_AT, COUNTS = 2, 3, 4, 5
 TABLE = HELD * COLUMNS

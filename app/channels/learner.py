@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.jit import Floats, Mask, jitable
-from app.parameters import Parameters
+from app.kernel.jit import Floats, Mask, jitable
+from app.kernel.parameters import Parameters
 
 
 class Device(NamedTuple):

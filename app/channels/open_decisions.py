@@ -1,6 +1,6 @@
 """A device's latest decisions, kept so that late feedback finds its arm and counts once."""
 
-from app.jit import Floats, jitable
+from app.kernel.jit import Floats, jitable
 
 HELD = 16
 _ANSWERED_KEPT = 4  # to tell a duplicate; the other 12 places can all be open decisions

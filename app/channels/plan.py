@@ -10,8 +10,8 @@ from app.channels.config import NetworkConfig
 from app.channels.learner import Device, Network
 from app.channels.registry import LEARNERS, STEPS
 from app.channels.step import ANSWER_COLUMNS, REQUEST_COLUMNS
-from app.draws import fresh_counter, stream_start
-from app.jit import Floats, Mask
+from app.kernel.draws import fresh_counter, stream_start
+from app.kernel.jit import Floats, Mask
 
 
 class Plan:

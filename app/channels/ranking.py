@@ -12,7 +12,7 @@ import numpy as np
 
 from app.channels.learner import Device, Network, lifetime_belief
 from app.channels.plan import Plan
-from app.jit import Floats, Mask
+from app.kernel.jit import Floats, Mask
 
 MARGIN = 0.05  # in delivered packets; without it, enough traffic would leave a single channel
 

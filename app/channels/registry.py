@@ -1,20 +1,20 @@
 """Every device learner, by the name that a network's `algorithm` gives it."""
 
-from app.channels.adaptive.learner import ADAPTIVE
-from app.channels.coordinated import COORDINATED
-from app.channels.exp3 import EXP3
-from app.channels.kl_ucb import KL_UCB
 from app.channels.learner import Learner
-from app.channels.mc_top_n import MC_TOP_N
-from app.channels.musical_chairs import MUSICAL_CHAIRS
+from app.channels.learners.adaptive.learner import ADAPTIVE
+from app.channels.learners.multi_player.coordinated import COORDINATED
+from app.channels.learners.multi_player.mc_top_n import MC_TOP_N
+from app.channels.learners.multi_player.musical_chairs import MUSICAL_CHAIRS
+from app.channels.learners.stationary.exp3 import EXP3
+from app.channels.learners.stationary.kl_ucb import KL_UCB
+from app.channels.learners.stationary.successive_elimination import SUCCESSIVE_ELIMINATION
+from app.channels.learners.stationary.thompson import THOMPSON
+from app.channels.learners.stationary.ucb import UCB
+from app.channels.learners.stationary.uniform import RANDOM
+from app.channels.learners.switching.sts import STS
+from app.channels.learners.switching.stsba import STSBA
+from app.channels.learners.switching.sw_ucb import SW_UCB
 from app.channels.step import step_kernel
-from app.channels.sts import STS
-from app.channels.stsba import STSBA
-from app.channels.successive_elimination import SUCCESSIVE_ELIMINATION
-from app.channels.sw_ucb import SW_UCB
-from app.channels.thompson import THOMPSON
-from app.channels.ucb import UCB
-from app.channels.uniform import RANDOM
 
 DEFAULT = "adaptive"
 

@@ -16,8 +16,8 @@ from app.channels.layout import (
 )
 from app.channels.learner import Device, Learner, Network, Offer, Outcome, Pool, Shape
 from app.channels.open_decisions import COLUMNS, HELD, NOTE, close, find, newest_open, remember
-from app.feedback import APPLIED, DUPLICATE, EXPIRED, NO_DECISION
-from app.jit import Floats, Kernel, Mask, jitable
+from app.contract.feedback import APPLIED, DUPLICATE, EXPIRED, NO_DECISION
+from app.kernel.jit import Floats, Kernel, Mask, jitable
 
 # The columns of a request. DEVICE, MASK and BOARD are rows of the other arguments. PLAYS is 0
 # without feedback, MASK is -1 when no decision is wanted, and the others are -1 when not given.
@@ -31,8 +31,8 @@ ANSWER_COLUMNS = 4
 _RECENT_PLAYS_PER_ARM = 250.0  # how much feedback the pool's recent counts remember
 
 _SIGNATURE = (
-    "void(f8[::1], f8[:,::1], i8[::1], f8[:,::1], f8[::1], f8[:,::1], f4[:,::1],"
-    " b1[:,::1], f8[:,::1], f8[:,::1], i8[:,::1])"
+    "f8[::1] f8[:,::1] i8[::1] f8[:,::1] f8[::1] f8[:,::1] f4[:,::1]"
+    " b1[:,::1] f8[:,::1] f8[:,::1] i8[:,::1]"
 )
 
 
@@ -166,4 +166,4 @@ def step_kernel(learner: Learner) -> Kernel:
             _merge_counts(network.pool, network.news)
             pools[0, POOL_SEEN_AT] = news[POOL_SEEN_AT]
 
-    return Kernel(step, _SIGNATURE)
+    return Kernel(step, *_SIGNATURE.split())

@@ -1,22 +1,30 @@
 """One worker's engine, put together."""
 
-from app.engine.admit import Admissions
-from app.engine.cells import Cells
-from app.engine.choose import Choices
-from app.engine.group_commit import GroupCommit
-from app.engine.networks import Networks
+from dataclasses import dataclass
+
+from app.engine.batching.group_commit import GroupCommit
+from app.engine.cells.admit import Admissions
+from app.engine.cells.catalogue import Cells
+from app.engine.networks.catalogue import Networks
+from app.engine.networks.choose import Choices
 from app.engine.observer import Observer
-from app.settings import Settings
 from app.store.protocol import Store
 
 
+@dataclass(frozen=True)
+class EngineOptions:
+    retry_window: int = 120
+    queue_limit: int = 20_000
+    max_devices: int = 100_000_000
+    lanes: int = 1  # parts of a large batch that are worked on side by side
+
+
 class Engine:
-    def __init__(self, store: Store, settings: Settings, observer: Observer) -> None:
-        admissions = Admissions(store, observer, settings.retry_window)
-        choices = Choices(store, observer, settings.retry_window, settings.max_devices)
-        lanes = 3 if settings.redis_url else 1  # the embedded store works on our own time
+    def __init__(self, store: Store, options: EngineOptions, observer: Observer) -> None:
+        admissions = Admissions(store, observer, options.retry_window)
+        choices = Choices(store, observer, options.retry_window, options.max_devices)
         self.store = store
         self.cells = Cells(store, admissions, observer)
         self.networks = Networks(store, choices, observer)
-        self.admit = GroupCommit(admissions, observer, settings.queue_limit, lanes).submit
-        self.choose = GroupCommit(choices, observer, settings.queue_limit, lanes).submit
+        self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit
+        self.choose = GroupCommit(choices, observer, options.queue_limit, options.lanes).submit

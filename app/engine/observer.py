@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from app.engine.network_record import StoredNetwork
-from app.jit import Floats
+from app.engine.records.network_record import StoredNetwork
+from app.kernel.jit import Floats
 
 
 class Observer:

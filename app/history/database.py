@@ -10,7 +10,7 @@ from alembic.config import Config
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from app.urls import without_secrets
+from app.store.urls import without_secrets
 
 _DRIVERS = {
     "sqlite": "sqlite",

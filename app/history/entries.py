@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from app.admission.config import CellConfig
 from app.engine.bounded import trim
-from app.engine.cell_record import Cell
-from app.engine.network_view import NetworkView
+from app.engine.networks.network_view import NetworkView
+from app.engine.records.cell_record import Cell
 from app.history.backlog import MINUTE, Note, Portion
 from app.history.recorder import NetworkState
 

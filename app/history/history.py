@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 
-from app.engine.refusal import Refusal
+from app.contract.refusal import Refusal, TryAgain
 from app.history.writer import Writer
 
 if TYPE_CHECKING:
@@ -43,4 +43,4 @@ class History:
 
 
 def _unavailable() -> Refusal:
-    return Refusal(503, "the history database is unavailable or slow; decisions aren't affected")
+    return TryAgain("the history database is unavailable or slow; decisions aren't affected")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.channels import layout
-from app.engine.network_record import StoredNetwork
 from app.engine.observer import Observer
+from app.engine.records.network_record import StoredNetwork
 from app.history.backlog import Backlog
-from app.jit import Floats
+from app.kernel.jit import Floats
 
 _MB = 2**20
 _PLAN_BYTES = 4_096  # about what a configuration takes once it is laid out

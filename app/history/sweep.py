@@ -12,11 +12,11 @@ from typing import Any
 
 import structlog
 
-from app.engine.cell_record import Cell
-from app.engine.cells import Cells
+from app.contract.refusal import Refusal
+from app.engine.cells.catalogue import Cells
 from app.engine.engine import Engine
-from app.engine.networks import Networks
-from app.engine.refusal import Refusal
+from app.engine.networks.catalogue import Networks
+from app.engine.records.cell_record import Cell
 from app.history.backlog import Backlog
 from app.history.entries import Kind
 from app.history.history import History

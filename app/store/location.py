@@ -6,7 +6,7 @@ from app.store.embedded import EmbeddedStore
 from app.store.protocol import Store
 from app.store.redis import RedisStore
 from app.store.redis_fitness import examine
-from app.urls import without_secrets
+from app.store.urls import without_secrets
 
 Location = str | Path
 

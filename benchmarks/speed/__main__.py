@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.warmup import compile_all
+from app.server.warmup import compile_all
 from benchmarks.speed.parts import PARTS
 from benchmarks.targets import show
 

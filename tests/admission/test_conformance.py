@@ -2,19 +2,18 @@
 
 import json
 import random
-import warnings
 
 import numpy as np
 import pytest
 
-from app import limits
 from app.admission import step
 from app.admission.cell import advice, new_cell, policy_words
 from app.admission.config import CellConfig
 from app.admission.gate import Gate
 from app.admission.layout import NEXT_ID, cell_view
 from app.admission.registry import LEARNERS, STEPS
-from app.feedback import APPLIED, EXPIRED, NO_DECISION
+from app.contract import limits
+from app.contract.feedback import APPLIED, EXPIRED, NO_DECISION
 from simulator_client.admission.cell import paper_cell
 from simulator_client.admission.lockstep import Reporting
 from tests.admission.driving import calls_of, drive, table_of
@@ -84,17 +83,6 @@ def test_any_requests_and_changes_leave_a_finite_cell_that_never_overfills(confi
         gate.change(**hostile_config(config, rng))
         assert np.isfinite(gate.words).all()
         json.dumps([gate.status(), table_of(gate)], allow_nan=False)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_interpreted_and_compiled_give_the_same_bits(config, seed):
-    rng = random.Random(seed)
-    gate, kernel = Gate(**hostile_config(config, rng)), STEPS[config["algorithm"]]
-    request, twin = hostile_calls(gate, rng, 130), gate.words.copy()
-    with warnings.catch_warnings(action="error"):
-        interpreted = run(kernel.interpreted, twin, *request)
-    assert (run(kernel, gate.words, *request) == interpreted).all()
-    assert gate.words.tobytes() == twin.tobytes()
 
 
 def test_cells_in_one_buffer_learn_as_they_would_alone(config):

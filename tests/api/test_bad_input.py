@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from app import limits
+from app.contract import limits
 
 CALL = '"cell_id":"bad-input","busy":1'
 DEVICE = '"network_id":"bad-input","device_id":"d"'

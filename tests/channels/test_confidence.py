@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from app.channels.confidence import kl_bound, root_bound
+from app.channels.learners.confidence import kl_bound, root_bound
 
 
 def test_ucb_indexes_match_the_worked_example():

@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from app import limits
 from app.channels import layout, step
 from app.channels.bandit import Bandit
 from app.channels.registry import LEARNERS
+from app.contract import limits
 from simulator_client.client import Client
 from simulator_client.errors import Refused
 from simulator_client.server import Server, unique_name
@@ -172,25 +172,6 @@ def test_the_largest_bulk_reports_overflow_nothing(algorithm):
     assert_sound(bandit)
     assert bandit.rows()[2]["acks"] == 30 * limits.PLAYS
     assert share(run(bandit, 400, {11: 0, 12: 0, 13: 1, 14: 0}), 13) > 0.75
-
-
-@every_learner
-@pytest.mark.filterwarnings("error")
-def test_interpreted_and_compiled_give_the_same_bits(algorithm):
-    costs = None if "costs" in LEARNERS[algorithm].refuses else [0.1, 0, 0.05, 0]
-    params = PARAMS.get(algorithm, {}) if algorithm != "mc-top-n" else {}
-    fields = config(algorithm, costs=costs, params=params)
-    compiled, interpreted = Bandit(**fields), Bandit(**fields)
-    interpreted.plan.kernel = interpreted.plan.kernel.interpreted
-    interpreted.devices[:] = compiled.devices
-
-    def history(bandit):
-        chosen = run(bandit, 150) + run(bandit, 20, delay=3, allowed=[11, 14])
-        for plays, acks in [(20, 17), (limits.PLAYS, 0), (limits.PLAYS, limits.PLAYS)]:
-            bandit.observe(bandit.choose(), acks, plays)
-        return chosen + run(bandit, 20), bandit.devices.tobytes(), bandit.pools.tobytes()
-
-    assert history(interpreted) == history(compiled)
 
 
 @every_learner

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.channels.bandit import Bandit
-from app.channels.experts import draw
+from app.channels.learners.switching.experts import draw
 
 
 def weights_after(reports, algorithm="sts"):

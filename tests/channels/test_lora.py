@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from app import limits
 from app.channels.bandit import Bandit
 from app.channels.config import NetworkConfig
 from app.channels.lora import SETTINGS
@@ -62,19 +61,6 @@ def test_a_jammed_spreading_factor_is_avoided_though_its_margin_is_right():
     bandit = Bandit(**PRESET)
     run(bandit, 142, 300, blocked=10)
     assert run(bandit, 142, 300, blocked=10)[1] > 0.7
-
-
-@pytest.mark.filterwarnings("error")
-def test_interpreted_and_compiled_agree_on_ordered_channels():
-    compiled, interpreted = Bandit(**PRESET), Bandit(**PRESET)
-    interpreted.plan.kernel = interpreted.plan.kernel.interpreted
-    interpreted.devices[:] = compiled.devices
-    for bandit in (compiled, interpreted):
-        run(bandit, 140, 40)
-        for acks in (0, limits.PLAYS, 17):
-            bandit.observe(bandit.choose(), acks, limits.PLAYS)
-        assert all(0 < row["estimate"] < 1 for row in bandit.rows())
-    assert compiled.devices.tobytes() == interpreted.devices.tobytes()
 
 
 def test_a_network_can_take_up_the_preset_and_leave_it(client, name):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.channels.bandit import Bandit
-from app.channels.musical_chairs import estimate_players
+from app.channels.learners.multi_player.musical_chairs import estimate_players
 
 VACANCY = np.array([0.1, 0.8, 0.2, 0.9, 0.1, 0.7])
 

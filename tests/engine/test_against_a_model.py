@@ -1,7 +1,6 @@
 """Two engines on one store, taking requests at once, against a plain sequential model."""
 
 import asyncio
-import json
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,11 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from app.admission.config import CellConfig
+from app.api.errors import status_of
 from app.channels.config import NetworkConfig
-from app.engine.engine import Engine
+from app.contract.refusal import Refusal
+from app.engine.engine import Engine, EngineOptions
 from app.engine.observer import Observer
-from app.engine.refusal import Refusal
-from app.settings import Settings
 from app.store.embedded import EmbeddedStore
 
 CHANNELS = [1, 2, 3]
@@ -64,7 +63,7 @@ class Device:
 
 
 def outcome(result):
-    return result.status if isinstance(result, Refusal) else json.loads(result)
+    return status_of(result) if isinstance(result, Refusal) else result
 
 
 class Service(RuleBasedStateMachine):
@@ -73,7 +72,7 @@ class Service(RuleBasedStateMachine):
         self.folder, self.runner = tempfile.TemporaryDirectory(), asyncio.Runner()
         path = Path(self.folder.name, "store.sqlite")
         stores = [self.runner.run(YieldingStore.open(path)) for _ in range(2)]
-        self.engines = [Engine(store, Settings(), Observer()) for store in stores]
+        self.engines = [Engine(store, EngineOptions(), Observer()) for store in stores]
         self.dead_ids = ["1"]
         self.devices = {}
         self.put_network(0, CHANNELS, reset=True)

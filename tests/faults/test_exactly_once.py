@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.ledger import NETWORK, Ledger
 from benchmarks.soak import soak
 from simulator_client.server import Server
-from tests.cluster import PASSWORD, Cluster
 from tests.conftest import patient_client
+from tests.support.cluster import PASSWORD, Cluster
 
 
 def test_two_workers_on_one_device_count_exactly_and_a_restart_keeps_it(tmp_path, store_options):

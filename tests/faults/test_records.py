@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.engine import envelope, keys
+from app.engine.records import envelope, keys
 from benchmarks.servers import wait_for
 from simulator_client import Refused
 from simulator_client.server import Server

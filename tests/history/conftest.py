@@ -3,7 +3,7 @@ import pytest
 from app.history import database
 from simulator_client.server import Server
 from tests.conftest import patient_client
-from tests.postgres_server import PostgresServer
+from tests.support.postgres_server import PostgresServer
 
 
 @pytest.fixture(scope="session")

@@ -67,5 +67,5 @@ def test_a_malformed_url_is_explained_without_being_quoted(url):
 
 
 def test_the_service_starts_without_importing_the_database_libraries():
-    probe = "import sys, app.api.application; sys.exit('sqlalchemy' in sys.modules)"
+    probe = "import sys, app.server.worker; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0

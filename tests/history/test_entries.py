@@ -1,5 +1,5 @@
 from app.admission.config import CellConfig
-from app.engine.cell_record import Cell
+from app.engine.records.cell_record import Cell
 from app.history.backlog import Note, Portion
 from app.history.entries import CellEntries
 

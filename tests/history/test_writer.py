@@ -6,7 +6,7 @@ from benchmarks.servers import wait_for
 from simulator_client.server import Server
 from tests.conftest import patient_client
 from tests.history.traffic import START, calls, history, make_cell, play
-from tests.postgres_server import PASSWORD, PostgresServer
+from tests.support.postgres_server import PASSWORD, PostgresServer
 
 
 def test_two_replicas_count_nothing_twice(tmp_path, own_redis, database_url):

@@ -1,0 +1,1 @@
+"""The policies that a cell can follow."""

@@ -1,0 +1,1 @@
+"""The policies that a device can follow."""

@@ -1,0 +1,118 @@
+"""What a device should expect of a channel before trying it.
+
+A prior is a Beta distribution, given by its mean and strength. Variances are written as shares
+of the most that the mean allows: `spread` for links around a centre, `doubt` for the centre.
+"""
+
+from app.channels.learners.adaptive.layout import (
+    CENTRES,
+    FIRST_CENTRE,
+    FIRST_STRENGTH,
+    LEVEL_EXPECTED,
+    LEVEL_SUM,
+    LEVEL_WEIGHT,
+    STRENGTHS,
+)
+from app.channels.learners.adaptive.means import anchored
+from app.channels.learners.adaptive.runs import Runs, Three, predicted
+from app.kernel.jit import Floats, jitable
+
+Pair = tuple[float, float]
+Five = tuple[float, float, float, float, float]  # one for each centre
+
+_NETWORK_ANCHOR = 4.0  # packets' worth of pull from the network's mean to one half
+_CHANNEL_ANCHOR = 3.0  # from a channel's mean to the network's
+_LEVEL_ANCHOR = 10.0  # from a device's mean to the network's
+_NEIGHBOUR_ANCHOR = 1.2  # links' worth, against the channels on either side
+_NEXT_BUT_ONE = 0.4  # of a next neighbour's weight
+
+
+@jitable
+def levels(own: Floats, pool: Floats, news: Floats) -> Five:
+    """The network's mean and its doubt, the device's and its doubt, its odds against the fleet."""
+    pooled, weight = pool[LEVEL_WEIGHT] + news[LEVEL_WEIGHT], own[LEVEL_WEIGHT]
+    network = anchored(pool[LEVEL_SUM] + news[LEVEL_SUM], pooled, 0.5, _NETWORK_ANCHOR)
+    got = anchored(own[LEVEL_SUM], weight, network, _LEVEL_ANCHOR)
+    expected = anchored(own[LEVEL_EXPECTED], weight, network, _LEVEL_ANCHOR)
+    odds = got * (1 - expected) / (expected * (1 - got))
+    return network, 1 / (pooled + _NETWORK_ANCHOR + 1), got, 1 / (weight + _LEVEL_ANCHOR + 1), odds
+
+
+@jitable
+def neighbours(plays: Floats, acks: Floats, arm: int) -> Pair:
+    """The weight and weighted sum of what the device got on the channels on either side."""
+    weight, total = 0.0, 0.0
+    for side in range(max(arm - 2, 0), min(arm + 3, len(plays))):
+        if side != arm:
+            each = (1.0 if abs(side - arm) == 1 else _NEXT_BUT_ONE) / (plays[side] + 0.5)
+            weight, total = weight + plays[side] * each, total + acks[side] * each
+    return weight, total
+
+
+@jitable
+def centres(level: Five, others: Pair, beside: Pair) -> tuple[Five, Five]:
+    """Each centre and its doubt. `others` is the weight and sum of other devices on the channel."""
+    network, network_doubt, device, device_doubt, odds = level
+    fleet = anchored(others[1], others[0], network, _CHANNEL_ANCHOR)
+    fleet_doubt = 1 / (others[0] + _CHANNEL_ANCHOR + 1)
+    moved = fleet * odds / (fleet * odds + 1 - fleet)  # for a device that does better or worse
+    near = anchored(beside[1], beside[0], moved, _NEIGHBOUR_ANCHOR)
+    both = fleet_doubt + device_doubt
+    return (fleet, moved, near, device, network), (
+        fleet_doubt,
+        both,
+        both,
+        device_doubt,
+        network_doubt,
+    )
+
+
+@jitable
+def spread_of_links(weights: Floats) -> float:
+    spread = 0.0
+    for index in range(len(STRENGTHS)):
+        spread += weights[FIRST_STRENGTH + index] / (STRENGTHS[index] + 1)
+    return spread
+
+
+@jitable
+def _blend(candidates: tuple[Five, Five], weights: Floats) -> Pair:
+    """The one centre and doubt with the moments of them all."""
+    means, doubts = candidates
+    mean, square = 0.0, 0.0
+    for centre in range(CENTRES):
+        part = weights[FIRST_CENTRE + centre] * means[centre]
+        mean += part
+        square += part * (means[centre] + (1 - means[centre]) * doubts[centre])
+    return mean, (square - mean * mean) / (mean * (1 - mean))
+
+
+@jitable
+def _beta(mean: float, doubt: float, spread: float) -> Pair:
+    return mean, 1 / (spread + (1 - spread) * doubt) - 1
+
+
+@jitable
+def prior_of(candidates: tuple[Five, Five], weights: Floats, spread: float) -> Pair:
+    mean, doubt = _blend(candidates, weights)
+    return _beta(mean, doubt, spread)
+
+
+@jitable
+def judge_priors(
+    candidates: tuple[Five, Five],
+    weights: Floats,
+    runs: Runs,
+    shares: Three,
+    plays: float,
+    acks: float,
+    evidence: Floats,
+) -> None:
+    """Fill in how well each centre and strength predicted an outcome, with the other as it is."""
+    (mean, doubt), spread = _blend(candidates, weights), spread_of_links(weights)
+    for centre in range(CENTRES):
+        prior = _beta(candidates[0][centre], candidates[1][centre], spread)
+        evidence[FIRST_CENTRE + centre] = predicted(runs, shares, prior, plays, acks)
+    for index in range(len(STRENGTHS)):
+        prior = _beta(mean, doubt, 1 / (STRENGTHS[index] + 1))
+        evidence[FIRST_STRENGTH + index] = predicted(runs, shares, prior, plays, acks)

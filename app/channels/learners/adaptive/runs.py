@@ -1,0 +1,157 @@
+"""What one device knows of one channel, whose delivery ratio may have changed at any time.
+
+This is Adams and MacKay's (2007) posterior over the run of packets since the last change, cut
+down to three runs: an old one, a new one, and an empty one that has the remaining weight. Runs
+hold counts and no prior, so the prior is free to improve under them.
+"""
+
+import math
+
+from app.channels.learners.adaptive.layout import (
+    HAZARDS,
+    NEW_ACKS,
+    NEW_PLAYS,
+    OLD_ACKS,
+    OLD_PLAYS,
+    RUN_WEIGHTS,
+)
+from app.kernel.jit import Floats, jitable
+
+Three = tuple[float, float, float]  # for the old, the new and the empty run
+Counts = tuple[float, float]  # plays and acks
+Runs = tuple[Counts, Counts, Counts]
+
+_TINY = 1e-12
+
+
+@jitable
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+@jitable
+def _bulk_likelihood(a: float, b: float, plays: float, acks: float) -> float:
+    losses = plays - acks
+    best = acks * math.log(max(acks, 1) / plays) + losses * math.log(max(losses, 1) / plays)
+    return math.exp(_log_beta(a + acks, b + losses) - _log_beta(a, b) - best) + 1e-30
+
+
+@jitable
+def _likelihood(a: float, b: float, plays: float, acks: float) -> float:
+    """The outcome's probability under Beta(a, b), over the most that any ratio could give it."""
+    if plays == 1:
+        return (a if acks > 0 else b) / (a + b)
+    return _bulk_likelihood(a, b, plays, acks)
+
+
+@jitable
+def likelihoods(runs: Runs, prior: tuple[float, float], plays: float, acks: float) -> Three:
+    a, b = prior[1] * prior[0], prior[1] * (1 - prior[0])
+    old, new, empty = runs
+    return (
+        _likelihood(a + old[1], b + (old[0] - old[1]), plays, acks),
+        _likelihood(a + new[1], b + (new[0] - new[1]), plays, acks),
+        _likelihood(a + empty[1], b + (empty[0] - empty[1]), plays, acks),
+    )
+
+
+@jitable
+def predicted(
+    runs: Runs, shares: Three, prior: tuple[float, float], plays: float, acks: float
+) -> float:
+    old, new, empty = likelihoods(runs, prior, plays, acks)
+    return shares[0] * old + shares[1] * new + shares[2] * empty
+
+
+@jitable
+def _recalled(plays: float, acks: float, lifetime: Counts, recall: float) -> Counts:
+    earlier = max(lifetime[0] - plays, 0.0)
+    kept = recall / (recall + earlier)
+    return plays + kept * earlier, acks + kept * min(max(lifetime[1] - acks, 0.0), earlier)
+
+
+@jitable
+def runs_of(arms: Floats, arm: int, lifetime: Counts, recall: float) -> Runs:
+    """Each run's counts, with up to `recall` packets' worth of what came before it."""
+    return (
+        _recalled(arms[arm, OLD_PLAYS], arms[arm, OLD_ACKS], lifetime, recall),
+        _recalled(arms[arm, NEW_PLAYS], arms[arm, NEW_ACKS], lifetime, recall),
+        _recalled(0.0, 0.0, lifetime, recall),
+    )
+
+
+@jitable
+def run_weights(arms: Floats, arm: int, weights: Floats) -> Three:
+    """Averaged over the hazards."""
+    old, new = 0.0, 0.0
+    for hazard in range(len(HAZARDS)):
+        old += weights[hazard] * arms[arm, RUN_WEIGHTS + 2 * hazard]
+        new += weights[hazard] * arms[arm, RUN_WEIGHTS + 2 * hazard + 1]
+    return old, new, max(1 - old - new, _TINY)
+
+
+@jitable
+def _moments(a: float, total: float) -> tuple[float, float]:
+    mean = a / total
+    return mean, mean * (1 - mean) / (total + 1)
+
+
+@jitable
+def posterior(runs: Runs, shares: Three, prior: tuple[float, float]) -> tuple[float, float]:
+    """The mean and variance of the delivery ratio now."""
+    a, strength = prior[0] * prior[1], prior[1]
+    old, old_variance = _moments(a + runs[0][1], strength + runs[0][0])
+    new, new_variance = _moments(a + runs[1][1], strength + runs[1][0])
+    empty, empty_variance = _moments(a + runs[2][1], strength + runs[2][0])
+    now = old + shares[1] * (new - old) + shares[2] * (empty - old)
+    return now, (
+        shares[0] * (old_variance + (old - now) * (old - now))
+        + shares[1] * (new_variance + (new - now) * (new - now))
+        + shares[2] * (empty_variance + (empty - now) * (empty - now))
+    )
+
+
+@jitable
+def _blend(first: Three, second: Three) -> Three:
+    """Two (weight, plays, acks) as one: Runnalls' (2007) bound on the loss, its plays and acks."""
+    one, one_variance = _moments(first[2] + 1, first[1] + 2)
+    two, two_variance = _moments(second[2] + 1, second[1] + 2)
+    part = first[0] / (first[0] + second[0] + 1e-300)
+    mean = part * one + (1 - part) * two
+    variance = part * one_variance + (1 - part) * (two_variance + part * (one - two) * (one - two))
+    loss = first[0] * math.log(variance / one_variance)
+    loss += second[0] * math.log(variance / two_variance)
+    plays = max(mean * (1 - mean) / variance - 3, 1.0)
+    return loss, plays, min(max(mean * (plays + 2) - 1, 0.0), plays)
+
+
+@jitable
+def extend(
+    arms: Floats, arm: int, shares: Three, fits: Three, plays: float, acks: float, evidence: Floats
+) -> None:
+    """Add an outcome to the three runs and blend two. Fills in each hazard's `evidence`."""
+    old = (shares[0] * fits[0], arms[arm, OLD_PLAYS] + plays, arms[arm, OLD_ACKS] + acks)
+    new = (shares[1] * fits[1], arms[arm, NEW_PLAYS] + plays, arms[arm, NEW_ACKS] + acks)
+    newest = (shares[2] * fits[2], plays, acks)
+    older, newer = _blend(old, new), _blend(new, newest)
+    shift = older[0] < newer[0]
+    _, arms[arm, OLD_PLAYS], arms[arm, OLD_ACKS] = older if shift else old
+    _, arms[arm, NEW_PLAYS], arms[arm, NEW_ACKS] = newest if shift else newer
+    for hazard in range(len(HAZARDS)):
+        column = RUN_WEIGHTS + 2 * hazard
+        first, second = arms[arm, column], arms[arm, column + 1]
+        third = max(1 - first - second, _TINY) * fits[2]
+        first, second = first * fits[0], second * fits[1]
+        total = evidence[hazard] = first + second + third
+        arms[arm, column] = (first + second if shift else first) / total
+        arms[arm, column + 1] = (third if shift else second + third) / total
+
+
+@jitable
+def age(arms: Floats, steps: float) -> None:
+    """Let time pass: on every channel, weight moves to the empty run."""
+    for hazard in range(len(HAZARDS)):
+        kept, column = 1 / (1 + HAZARDS[hazard] * steps), RUN_WEIGHTS + 2 * hazard
+        for arm in range(len(arms)):
+            arms[arm, column] *= kept
+            arms[arm, column + 1] *= kept

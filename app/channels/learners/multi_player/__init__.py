@@ -1,0 +1,1 @@
+"""Learners for devices that send in common slots."""

@@ -1,0 +1,1 @@
+"""Learners for channels that never change, or change at will."""

@@ -1,0 +1,1 @@
+"""Learners for channels that change now and then."""

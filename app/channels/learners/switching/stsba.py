@@ -1,0 +1,48 @@
+"""Switching Thompson sampling with Bayesian aggregation (Alami, Maillard and Féraud, 2017).
+
+For channels that change all at once. Every expert draws for every arm, and it plays the largest
+weighted sum of the draws. Only the 32 heaviest experts are kept, so that a step's time is bounded.
+
+>>> from app.channels.bandit import Bandit
+>>> bandit = Bandit(channels=[11, 12], algorithm="stsba", seed=1)
+>>> bandit.observe(12, plays=1000, acks=950)
+>>> bandit.observe(12, plays=50, acks=0)
+>>> bandit.observe(11, plays=50, acks=30)
+>>> bandit.choose()
+11
+"""
+
+from app.channels.learner import Device, Learner, Network, Offer
+from app.channels.learners.selection import best_arm
+from app.channels.learners.switching.experts import (
+    EXPERTS,
+    SHAPE,
+    SwitchParameters,
+    belief,
+    draw,
+    learn,
+    tallies,
+    weights,
+)
+from app.channels.learners.tally import SUCCESSES, TRIALS
+from app.kernel.jit import jitable
+
+
+@jitable
+def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
+    weight, seen, rng = weights(device), tallies(device), device.rng
+    for arm in range(len(offer.allowed)):
+        if not offer.allowed[arm]:
+            continue
+        score, cost = 0.0, network.costs[arm]
+        for expert in range(EXPERTS):
+            if weight[expert] > 0:
+                delivery = draw(rng, seen[arm, expert, TRIALS], seen[arm, expert, SUCCESSES])
+                score += weight[expert] * (delivery - cost)
+        offer.scores[arm] = score
+    return best_arm(offer.scores, offer.allowed, device.rng), 0.0
+
+
+STSBA = Learner(
+    choose, learn, parameters=SwitchParameters, shape=lambda parameters: SHAPE, belief=belief
+)

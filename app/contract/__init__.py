@@ -1,0 +1,1 @@
+"""What every layer agrees on: limits, requests, answers and refusals."""

@@ -1,0 +1,1 @@
+"""Gathering requests into batches, and storing each batch exactly once."""

@@ -1,0 +1,1 @@
+"""Work on the store that no request waits for."""

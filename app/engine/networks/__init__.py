@@ -1,0 +1,1 @@
+"""Serving networks and their devices."""

@@ -1,0 +1,1 @@
+"""What is stored: its keys, its formats, and their upgrades."""
