@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
+import numba
 import numpy as np
+from numba.extending import typeof_impl
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
 from app.kernel.jit import Floats
@@ -21,15 +23,32 @@ class Strict(BaseModel):
 class Parameters(Strict):
     """This learner takes no parameters."""
 
+    # So a kernel reads them by name, as it does a `Record`: `view(Declaration, stored, start)`.
+    dtype: ClassVar[np.dtype[Any]] = np.dtype((np.record, []))
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        cls.dtype = np.dtype((np.record, [(name, np.float64) for name in cls.model_fields]))
+
+    @classmethod
+    def choice(cls, name: str, value: str) -> Any:
+        """What a kernel reads in a `Literal` field that has this value."""
+        return get_args(cls.model_fields[name].annotation).index(value)
+
     def vector(self) -> Floats:
-        """The fields in order, for kernels: a `Literal` as its position, and None as NaN."""
+        """The record's contents. Each field is a float, and None is NaN."""
         numbers = []
-        for name, field in type(self).model_fields.items():
+        for name in type(self).model_fields:
             value = getattr(self, name)
             if isinstance(value, str):
-                value = get_args(field.annotation).index(value)
+                value = self.choice(name, value)
             numbers.append(math.nan if value is None else value)
         return np.array(numbers, dtype=np.float64)
+
+
+@typeof_impl.register(type(Parameters))  # type: ignore[untyped-decorator]
+def _typeof(declaration: type[Parameters], context: Any) -> Any:
+    return numba.types.DType(numba.from_dtype(declaration.dtype))
 
 
 def params_check(declarations: Mapping[str, type[Parameters]]) -> AfterValidator:

@@ -33,6 +33,7 @@ from numpy.typing import NDArray
 
 from app.kernel.jit import Floats as Floats
 from app.kernel.jit import jitable
+from app.kernel.parameters import Parameters
 
 Bytes = NDArray[np.uint8]
 Buffer = Bytes | bytes | bytearray
@@ -79,8 +80,8 @@ def _field(hint: Any) -> tuple[Any, tuple[int, ...]]:
     return kind, tuple(shape)
 
 
-Kind = TypeVar("Kind", bound=Record)
-Kind_co = TypeVar("Kind_co", bound=Record, covariant=True)
+Kind = TypeVar("Kind", bound=Record | Parameters)
+Kind_co = TypeVar("Kind_co", bound=Record | Parameters, covariant=True)
 State = TypeVar("State")
 
 
@@ -93,7 +94,7 @@ class Rows(Protocol[Kind_co]):
 
 
 @jitable
-def size(kind: type[Record]) -> int:
+def size(kind: type[Record | Parameters]) -> int:
     return int(np.frombuffer(_NO_BYTES, kind).itemsize)
 
 
