@@ -22,6 +22,8 @@ for _ = 1, writes do
   k, a = k + 1 + receipts, a + 3 + receipts
 end
 
+if #lost > 0 then return lost end
+
 for _ = 1, additions do
   local key = KEYS[k]
   if redis.pcall('GETRANGE', key, '0', '7') == ARGV[a] then

@@ -89,7 +89,7 @@ class EmbeddedStore:
                 for position, receipt_key in enumerate(receipt_keys):
                     rows.append((receipt_key, receipt_end, receipts[position]))
             self._db.executemany(_PUT, rows)
-            for key, stamp, seen, total, delta in additions:
+            for key, stamp, seen, total, delta in () if lost else additions:
                 stored = self._select("CAST(value AS BLOB)", [key]).get(key, b"")
                 value = total + stored[seen:] if stored[:STAMP] == stamp else stored + delta
                 self._db.execute(_PUT, (key, None, value))

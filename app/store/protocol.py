@@ -52,6 +52,9 @@ class Store(Protocol):
     ) -> list[str]:
         """Give the keys whose stamp wasn't as expected: nothing of those writes is stored.
 
+        If any write loses, no addition is made. On a cluster they follow the writes, and an
+        outage between the two drops them.
+
         `joins` are (index, member), and are stored no later than the writes. Records last for
         ever unless `record_seconds` is given. Nothing is ever sent twice.
         """

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -46,6 +47,14 @@ class RedisStore:
         receipt_seconds: int = 0,
         record_seconds: int = 0,
     ) -> list[str]:
+        if writes and additions and self._link.sharded:  # no script can see both
+            lost = await self.commit(
+                writes, (), joins, receipt_seconds=receipt_seconds, record_seconds=record_seconds
+            )
+            if not lost:
+                with suppress(Unavailable):  # the writes stand
+                    await self.commit(additions=additions)
+            return lost
         commands = _index_commands(joins) if joins else []
         if commands and self._link.sharded:  # shards keep no order among themselves
             await self._send(commands, len(joins))

@@ -92,6 +92,14 @@ async def test_an_addition_takes_in_what_it_saw_and_keeps_what_came_since(store,
     assert await add(b"total--3", 10, b"total--4", b"+4") == b"total--4"
 
 
+async def test_an_addition_is_made_only_if_no_write_loses(store, name):
+    record, total = f"{name}:{{record}}", f"{name}:{{total}}"
+    for expected in ([], [record]):
+        addition = Addition(total, ABSENT, 0, b"total--1", b"+1")
+        assert await store.commit([plain(record, ABSENT, ONE)], [addition]) == expected
+        assert await store.read([total]) == [b"total--1"]
+
+
 async def test_a_delete_with_stamps_spares_what_changed(store, name):
     keys = [f"{name}:{{{number}}}" for number in range(3)]
     await store.commit([plain(key, ABSENT, ONE) for key in keys])

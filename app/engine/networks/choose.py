@@ -145,7 +145,7 @@ class Choices:
         if lost:
             corrections = [each for batch in batches.values() if (each := batch.correction(lost))]
             with suppress(Unavailable):  # the other devices' answers stand
-                await self._store.commit(additions=corrections)
+                await self._store.commit(additions=additions + corrections)
             return
         for name in learned:
             self._observer.network_changed(name, batches[name].network, batches[name].pools[0])
