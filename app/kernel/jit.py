@@ -35,9 +35,15 @@ class Kernel:
 
     every: ClassVar[list["Kernel"]] = []
 
-    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
-        """Each argument's type is numba's text for it, or a `Record` for an array of those."""
+    def __init__(
+        self, function: Callable[..., Any], *arguments: Any, threaded: bool = False
+    ) -> None:
+        """Each argument's type is numba's text for it, or a `Record` for an array of those.
+
+        A `threaded` kernel lets other threads run meanwhile, and may then wait for its own turn.
+        """
         self._function, self._arguments = function, arguments
+        self._threaded = threaded
         self._run: Callable[..., Any] | None = None
         Kernel.every.append(self)
 
@@ -49,7 +55,7 @@ class Kernel:
         function = FunctionType(source.__code__, source.__globals__, closure=source.__closure__)
         # The linker goes by name, and many kernels are closures of one function.
         function.__qualname__ = f"{source.__name__}_{self._machine_code.digest}"
-        compiled = numba.njit(error_model="numpy")(function)
+        compiled = numba.njit(error_model="numpy", nogil=self._threaded)(function)
         compiled._cache = self._machine_code
         compiled.compile(self._signature)
         compiled.disable_compile()
@@ -72,4 +78,4 @@ class Kernel:
 
     @cached_property
     def _machine_code(self) -> MachineCode:
-        return MachineCode(self._function, self._arguments)
+        return MachineCode(self._function, self._arguments + ("nogil",) * self._threaded)

@@ -84,7 +84,7 @@ def test_a_record_of_a_newer_format_is_never_overwritten(client, redis, name, ke
     newer = envelope.seal((envelope.FORMAT + 1).to_bytes(2, "little") + b"from the future")
     redis.set(key_of[kind], newer)
     assert statuses(client, name) == FAILING[kind]
-    with pytest.raises(Refused, match=r"409: .*format 2.*upgrade"):
+    with pytest.raises(Refused, match=rf"409: .*format {envelope.FORMAT + 1}.*upgrade"):
         client.delete(*route_of(kind, name), name)
     if kind != "device":
         config = {"capacity": 5} if kind == "cell" else {"channels": [1]}
