@@ -5,6 +5,7 @@ RUN pip install --no-cache-dir -r /source/requirements.txt
 COPY pyproject.toml README.md /source/
 COPY app /source/app
 COPY simulator_client /source/simulator_client
+COPY client /source/client
 COPY migrations /source/migrations
 RUN pip install --no-cache-dir --no-deps /source \
     && useradd --uid 10001 --create-home guardband \

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
-from simulator_client import Client
+from guardband_client import Client
 
 NETWORK = "ledger"
 CHANNELS = [0, 1, 2, 3]

@@ -1,7 +1,5 @@
-"""A client for controllers, and a simulator that drives the service through it."""
+"""A simulator that drives the service through the client."""
 
-from simulator_client.answers import Admission, Choice
-from simulator_client.client import Client
-from simulator_client.errors import GuardbandError, Refused, Unavailable
+from guardband_client import Admission, Choice, Client, GuardbandError, Refused, Unavailable
 
 __all__ = ["Admission", "Choice", "Client", "GuardbandError", "Refused", "Unavailable"]

@@ -5,13 +5,13 @@ import sys
 
 import typer
 
+from guardband_client import GuardbandError
 from simulator_client.admission.admission_command import admission
 from simulator_client.admission.paper_command import paper
 from simulator_client.channels.channels_command import channels
 from simulator_client.channels.osa_command import osa
 from simulator_client.channels.tsch_command import tsch
 from simulator_client.demo import demo
-from simulator_client.errors import GuardbandError
 from simulator_client.iot.command import iot
 from simulator_client.load.command import load
 from simulator_client.lora.command import lora

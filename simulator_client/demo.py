@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from guardband_client import Client
 from simulator_client import report
 from simulator_client.admission import lockstep as cells
 from simulator_client.admission.cell import paper_cell
@@ -15,7 +16,6 @@ from simulator_client.admission.fixed import play_fixed
 from simulator_client.admission.traffic import SHIFT_HOURS, Load, Traffic
 from simulator_client.channels import lockstep as devices
 from simulator_client.channels.scenarios import Scenario, steady, switching
-from simulator_client.client import Client
 from simulator_client.options import ApiKey, RedisUrl, Seed, Url
 from simulator_client.server import connect
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Self
 
 import httpx
+import orjson
 
-from simulator_client.client import Client
-from simulator_client.errors import GuardbandError
+from guardband_client import Client, GuardbandError
 
 _START_SECONDS = 120
 
@@ -98,5 +98,5 @@ def connect(
             settings = {"GUARDBAND_REDIS_URL": redis_url} if redis_url else {}
             url = stack.enter_context(Server(folder, settings=settings, own_group=True)).url
         yield stack.enter_context(
-            Client(url, api_key=api_key, timeout=50, retry_for=15, patient=True)
+            Client(url, api_key=api_key, timeout=50, retry_for=15, patient=True, codec=orjson)
         )

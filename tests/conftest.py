@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.servers import RedisServer
-from simulator_client import Client
+from guardband_client import Client
 from simulator_client.server import Server, unique_name
 from tests.support.cluster import Cluster
 

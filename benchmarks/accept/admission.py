@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.admission.cell import CallClass, Cell, GuardedCell, paper_cell
 from simulator_client.admission.fixed import best_in_hindsight, play_fixed
 from simulator_client.admission.lockstep import Controller, Reporting, Trial, play, temporary_cell
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Arrivals, Calls, Holding, Load, Traffic
-from simulator_client.client import Client
 from simulator_client.report import mean_and_margin
 
 _BOTH_WAYS = (Reporting.EVERY_CALL, Reporting.FEEDBACK)

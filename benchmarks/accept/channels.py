@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.peers.regret import peer_regret, peer_regrets
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.channels.k7 import trace_scenario
 from simulator_client.channels.lockstep import play
 from simulator_client.channels.scenarios import SYNTHETIC, Scenario
-from simulator_client.client import Client
 from simulator_client.report import mean_and_margin
 
 _TRACE_RUNS = 4  # a few weak links make most of its regret, so one run is too noisy

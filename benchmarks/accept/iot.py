@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.targets import Figure
-from simulator_client.client import Client
+from guardband_client import Client
 from simulator_client.iot.crowd import Crowd, play
 from simulator_client.report import mean_and_margin
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchmarks.peers.regret import mc_top_m_regret
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.channels.spectrum import Spectrum
-from simulator_client.client import Client
 from simulator_client.report import mean_and_margin
 
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from benchmarks.targets import Figure
-from simulator_client.answers import Json
+from guardband_client import Client, Json
 from simulator_client.channels.lockstep import START
 from simulator_client.channels.scenarios import Scenario, fleet
-from simulator_client.client import Client
 from simulator_client.server import unique_name
 
 # Its delivery ratio, from the round and the fleet's ratio on the channel.

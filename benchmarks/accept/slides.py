@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.channels.lockstep import play
 from simulator_client.channels.scenarios import Scenario, steady
-from simulator_client.client import Client
 from simulator_client.report import mean_and_margin
 
 _EXPECTED = {"thompson": 460, "sts": 290, "stsba": 200}  # check values, from another implementation

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.channels.hopping import PLAIN, hop
 from simulator_client.channels.scenarios import Floats, switching
 from simulator_client.channels.tsch_command import DEVICES, OFFSETS
-from simulator_client.client import Client
 from simulator_client.report import mean_and_margin
 
 

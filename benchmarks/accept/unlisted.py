@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.accept.channels import against_peers
 from benchmarks.targets import Figure
+from guardband_client import Client
 from simulator_client.channels.scenarios import Floats, Scenario
-from simulator_client.client import Client
 
 
 def _logistic(logits: Floats) -> Floats:

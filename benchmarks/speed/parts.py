@@ -19,7 +19,7 @@ from benchmarks.speed import wrk
 from benchmarks.speed.rig import Service, batched, lone, plain_server, service
 from benchmarks.speed.wrk import API_KEY, Measured, Traffic
 from benchmarks.targets import Figure
-from simulator_client import Client
+from guardband_client import Client
 from simulator_client.server import Server
 
 SECONDS = 2

@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.servers import RedisServer, wait_for
 from benchmarks.speed import wrk
 from benchmarks.speed.wrk import API_KEY, Measured, Traffic
-from simulator_client import Client
+from guardband_client import Client
 from simulator_client.server import Server, free_port
 
 ROOT = Path(__file__).parents[2]

@@ -8,6 +8,7 @@ import numpy as np
 import typer
 from pydantic import Field, TypeAdapter, ValidationError
 
+from guardband_client import GuardbandError
 from simulator_client import report
 from simulator_client.admission.call_log import read_calls
 from simulator_client.admission.cell import CallClass, Cell, paper_cell
@@ -15,7 +16,6 @@ from simulator_client.admission.fixed import best_in_hindsight, play_fixed
 from simulator_client.admission.lockstep import Reporting, Trial, play
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Arrivals, Holding, Load, Traffic
-from simulator_client.errors import GuardbandError
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Runs, Seed, Url
 from simulator_client.server import connect
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from guardband_client import GuardbandError
 from simulator_client.admission.log_columns import BadValue, Column, durations, starts
 from simulator_client.admission.traffic import Calls
-from simulator_client.errors import GuardbandError
 
 _HEADINGS = {
     "start": r"(call )?(start(ed)?( ?(time|at))?|time|timestamp|date ?time|at)( (?P<unit>\w+))?",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.admission.exact import Guard, guards, optimal_guard
-from simulator_client.answers import Json
+from guardband_client import Json
 
 
 class CallClass(NamedTuple):

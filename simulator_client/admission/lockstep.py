@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from guardband_client import Client, GuardbandError, Json
 from simulator_client.admission.cell import Cell, Occupancy
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Calls
-from simulator_client.answers import Json
 from simulator_client.channels.lockstep import START
-from simulator_client.client import Client
-from simulator_client.errors import GuardbandError
 from simulator_client.server import unique_name
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from guardband_client import Json
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.traffic import Calls, Floats
-from simulator_client.answers import Json
 from simulator_client.report import mean_and_margin
 
 

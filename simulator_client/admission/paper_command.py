@@ -7,13 +7,13 @@ import numpy as np
 import typer
 
 from app.admission.exact import Guard
+from guardband_client import Json
 from simulator_client import report
 from simulator_client.admission.cell import GuardedCell, paper_cell
 from simulator_client.admission.fixed import play_fixed
 from simulator_client.admission.lockstep import Reporting, Trial, play
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Traffic
-from simulator_client.answers import Json
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Runs, Seed, Url
 from simulator_client.server import connect
 

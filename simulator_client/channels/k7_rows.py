@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from dateutil import parser as dates
 
-from simulator_client.errors import GuardbandError
+from guardband_client import GuardbandError
 
 Link = tuple[str, str]
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from simulator_client.answers import Json
+from guardband_client import Client, Json
 from simulator_client.channels.scenarios import Arms, Scenario
-from simulator_client.client import Client
 from simulator_client.server import unique_name
 
 START = 1_700_000_000.0  # simulated time starts at a fixed moment, so that a seed fixes a run

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from simulator_client.answers import Json
+from guardband_client import Client, Json
 from simulator_client.channels.lockstep import START, Advance, temporary_devices
 from simulator_client.channels.scenarios import Arms, Floats
-from simulator_client.client import Client
 
 VACANCY = tuple(tenths / 10 for tenths in range(1, 10))
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from guardband_client import Client
 from simulator_client.channels.lockstep import START, Advance, temporary_devices
 from simulator_client.channels.scenarios import Arms, Floats
-from simulator_client.client import Client
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Annotated
 import orjson
 import typer
 
+from guardband_client import BATCH_LIMIT
 from simulator_client import options, report
-from simulator_client.client import BATCH_LIMIT
 from simulator_client.server import connect
 
 

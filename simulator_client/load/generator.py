@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import aiohttp
 import orjson
 
-from simulator_client.answers import Json
+from guardband_client import Json
 from simulator_client.load.sources import Cell, Device, Source
 
 _TIMEOUT_SECONDS = 10

@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 from uvicorn.loops.auto import auto_loop_factory
 
-from simulator_client.answers import Json
-from simulator_client.client import Client
-from simulator_client.errors import GuardbandError
+from guardband_client import Client, GuardbandError, Json
 from simulator_client.load.generator import Generator, Share, Tally
 from simulator_client.load.sources import CAPACITY, CHANNELS
 from simulator_client.server import unique_name

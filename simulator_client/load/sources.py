@@ -4,7 +4,7 @@ import random
 import time
 from typing import Protocol
 
-from simulator_client.answers import Json
+from guardband_client import Json
 
 CAPACITY = 20
 CHANNELS = list(range(11, 27))

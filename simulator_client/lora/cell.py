@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.channels.lora import SETTINGS, cost
+from guardband_client import Client
 from simulator_client.channels.lockstep import START, Advance, Devices, temporary_devices
-from simulator_client.client import Client
 from simulator_client.lora import radio
 from simulator_client.lora.adr import Adr
 from simulator_client.lora.radio import Fading, Flags, Floats, Integers

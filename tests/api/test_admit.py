@@ -1,6 +1,6 @@
 import pytest
 
-from simulator_client import Refused
+from guardband_client import Refused
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from app.channels.config import TSCH_SEQUENCE
 from benchmarks.servers import wait_for
-from simulator_client import Refused
+from guardband_client import Refused
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@ import io
 
 import pytest
 
-from simulator_client import Refused
-from simulator_client.client import path
+from guardband_client import Refused, path
 
 AWKWARD_IDS = [
     "a:b",

@@ -9,8 +9,7 @@ from app.channels import layout, step
 from app.channels.bandit import Bandit
 from app.channels.registry import LEARNERS
 from app.contract import limits
-from simulator_client.client import Client
-from simulator_client.errors import Refused
+from guardband_client import Client, Refused
 from simulator_client.server import Server, unique_name
 
 CHANNELS = [11, 12, 13, 14]

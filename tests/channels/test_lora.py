@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from app.channels.bandit import Bandit
 from app.channels.config import NetworkConfig
 from app.channels.lora import SETTINGS
-from simulator_client.errors import Refused
+from guardband_client import Refused
 
 PRESET = {"preset": "lora-eu868", "seed": 1}
 

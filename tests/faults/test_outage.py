@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.faulty_link import FaultyLink
 from benchmarks.servers import RedisServer, wait_for
-from simulator_client import Client
+from guardband_client import Client
 from simulator_client.server import Server
 from tests.conftest import patient_client
 

@@ -4,7 +4,7 @@ import pytest
 
 from app.engine.records import envelope, keys
 from benchmarks.servers import wait_for
-from simulator_client import Refused
+from guardband_client import Refused
 from simulator_client.server import Server
 from tests.conftest import patient_client
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from benchmarks.servers import wait_for
-from simulator_client.errors import Refused
+from guardband_client import Refused
 from tests.history.traffic import START, calls, history, make_cell, overview, play
 
 

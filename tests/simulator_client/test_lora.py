@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simulator_client.errors import Refused
+from guardband_client import Refused
 from simulator_client.lora.adr import Adr
 from simulator_client.lora.cell import ADR, INFORMED, Cell, run
 from simulator_client.lora.radio import Fading, survivors

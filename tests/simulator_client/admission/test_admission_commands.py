@@ -1,6 +1,6 @@
 import pytest
 
-from simulator_client.errors import GuardbandError
+from guardband_client import GuardbandError
 
 
 def test_paper_gives_simulated_and_analytical_curves(simulate):

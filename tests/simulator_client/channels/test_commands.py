@@ -1,10 +1,10 @@
 import pytest
 from typer.testing import CliRunner
 
+from guardband_client import Refused
 from simulator_client.channels.lockstep import play
 from simulator_client.channels.scenarios import fleet
 from simulator_client.cli import commands
-from simulator_client.errors import Refused
 
 
 def test_channels_runs_a_scenario_and_a_trace(simulate, tmp_path):

@@ -2,9 +2,12 @@ import json
 from dataclasses import replace
 
 import httpx
+import numpy as np
+import orjson
 import pytest
 
-from simulator_client import Client, GuardbandError, Refused, Unavailable
+import simulator_client
+from guardband_client import AsyncClient, Client, GuardbandError, Refused, Unavailable
 
 
 class LosingReplies(httpx.HTTPTransport):
@@ -77,3 +80,27 @@ def test_retries_may_not_outlast_the_retry_window():
 def test_a_batch_may_be_of_any_size(client, network):
     packets = [{"network_id": network, "device_id": "d", "channel": 1, "ack": True}] * 2_500
     assert len(client.feedback_batch(packets)) == client.get("networks", network)["plays"] == 2_500
+
+
+@pytest.mark.parametrize("codec", [json, orjson])
+def test_numpy_values_can_be_sent(client, network, codec):
+    with Client(client.url, codec=codec, timeout=50) as own:
+        choice = own.choose_channel(network, "d", allowed=np.array([1]), at=np.float32(5))
+        assert own.feedback(network, "d", **choice.outcome(ack=np.True_)) == "applied"
+
+
+@pytest.mark.anyio
+async def test_the_async_client_does_the_same(client, network):
+    async with AsyncClient(client.url, timeout=50, patient=True) as own:
+        choice = await own.choose_channel(network, "d")
+        assert await own.feedback(network, "d", **choice.outcome(ack=True)) == "applied"
+        await own.choose_channel_batch([{"network_id": network, "device_id": n} for n in "abc"])
+        rows = [row async for row in own.rows("networks", network, "devices", limit=3)]
+        assert [row["id"] for row in rows] == list("abcd")
+        await own.delete("networks", network)
+        with pytest.raises(Refused, match="404"):
+            await own.get("networks", network)
+
+
+def test_the_simulator_exports_the_same_client():
+    assert simulator_client.Client is Client
