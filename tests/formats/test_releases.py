@@ -81,8 +81,8 @@ def test_cells_keep_their_configuration_counts_and_policy(release, then_and_now)
         assert_same([then], [now], CELL_FIELDS)
         assert now["thresholds"] == pytest.approx(then["thresholds"], abs=1)
         for learned in ("rates", "blocking", "holding_seconds", "shadow"):
-            if then.get(learned):
-                assert within(now[learned], then[learned]) == pytest.approx(then[learned], rel=0.1)
+            for part, value in (then.get(learned) or {}).items():
+                assert value is None or now[learned][part] == pytest.approx(value, rel=0.1)
         assert_same_q_table(*then_and_now(f"/cells/{name}/q-table"))
 
 
