@@ -13,12 +13,12 @@ RUN pip install --no-cache-dir --no-deps /source \
 
 USER 10001
 WORKDIR /data
-# On another kind of processor they compile again, in the background.
+# For any processor of this architecture, so a container never compiles.
 RUN guardband compile
 
 ENV GUARDBAND_HOST=0.0.0.0 GUARDBAND_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=15s \
-    CMD ["python", "-c", "import os, urllib.request as web; web.urlopen(f\"http://127.0.0.1:{os.getenv('GUARDBAND_PORT', 8000)}/healthz\")"]
+    CMD ["python", "-m", "app.server.probe"]
 CMD ["guardband", "serve"]

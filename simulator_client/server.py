@@ -17,7 +17,7 @@ import orjson
 
 from guardband_client import Client, GuardbandError
 
-_START_SECONDS = 120
+_START_SECONDS = 600  # a first start compiles the learners
 
 
 def free_port() -> int:

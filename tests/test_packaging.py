@@ -20,7 +20,7 @@ from tests.conftest import patient_client
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_serves_at_once_with_nothing_compiled(tmp_path):
+def test_the_wheel_compiles_what_it_needs_and_serves(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")

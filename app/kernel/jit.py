@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from types import FunctionType
 from typing import Any, ClassVar, TypeVar
 
@@ -65,7 +66,11 @@ class Kernel:
     @property
     def compiled(self) -> bool:
         """Whether loading it is quick."""
-        return self._machine_code.path.exists()
+        return self._machine_code.read() is not None
+
+    @property
+    def path(self) -> Path:
+        return self._machine_code.path
 
     @cached_property
     def _signature(self) -> tuple[Any, ...]:

@@ -50,18 +50,31 @@ class MachineCode(NullCache):  # type: ignore[misc]
     def path(self) -> Path:
         return cache_root() / f"{self.digest}.kernel"
 
+    def read(self) -> bytes | None:
+        """None if the file is absent or damaged: such code could crash, or decide wrongly."""
+        try:
+            content = self.path.read_bytes()
+        except OSError:
+            return None
+        code = content[: -hashlib.sha256().digest_size]
+        return code if _sealed(code) == content else None
+
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if not self.path.exists():
+        if (code := self.read()) is None:
             return None
         context.refresh()
-        return CompileResult._rebuild(context, *pickle.loads(self.path.read_bytes()))
+        return CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         cache_root().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_root()) as folder:  # it appears only when whole
             partial = Path(folder, self.path.name)
-            partial.write_bytes(dumps(result._reduce()))
+            partial.write_bytes(_sealed(dumps(result._reduce())))
             partial.replace(self.path)
+
+
+def _sealed(code: bytes) -> bytes:
+    return code + hashlib.sha256(code).digest()
 
 
 def _content(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str]:

@@ -125,7 +125,7 @@ def restore(
 
 @commands.command("compile")
 def compile_learners() -> None:
-    """Compile the learners now, so that the first start is at full speed."""
+    """Compile the learners now, so that the first start needn't."""
     from app.server.warmup import compile_all
 
     compile_all()

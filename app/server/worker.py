@@ -1,71 +1,87 @@
-"""One worker: its store, engine, history and chores, around the API."""
+"""One worker's process: its HTTP server, from the first start to the last request."""
 
 import asyncio
 import gc
-import os
+import multiprocessing
+import socket
 import sys
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import suppress
+from pathlib import Path
 
-from fastapi import FastAPI
+import structlog
+import uvicorn
+from starlette.middleware import Middleware
+from uvicorn.loops.auto import auto_loop_factory
 
-from app.api import metrics
-from app.api.application import application
-from app.api.decision_log import DecisionLog
-from app.engine.engine import Engine, EngineOptions
-from app.engine.maintenance.janitor import Janitor
-from app.history.history import History
-from app.history.recorder import Recorder
-from app.history.sweep import Sweep
-from app.history.writer import Writer
 from app.server import logs, warmup
+from app.server.assembly import create_app
 from app.server.settings import Settings
-from app.server.start import SETTINGS_VARIABLE
-from app.store.location import open_store
+from app.server.supervisor import Pulse
+from app.server.waiting_room import WaitingRoom
+
+# A load balancer must be the one to close an idle connection, or it may send into a closed one.
+# Google's keeps them for 600 s, and AWS's and nginx for 60.
+_KEEP_ALIVE_SECONDS = 620
+
+log = structlog.get_logger()
 
 
-class _MetricsAndHistory(metrics.EngineMetrics, Recorder):
-    """The two listen for different events."""
+class _Server(uvicorn.Server):
+    def __init__(self, settings: Settings, scratch: Path, pulse: Pulse) -> None:
+        self.failed = False
+        self._scratch, self._pulse = scratch, pulse
+        self._loaded: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        app = create_app(settings, self._loaded)
+        app.user_middleware.append(Middleware(WaitingRoom, self._loaded))  # behind the keys
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=20,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._warming = asyncio.create_task(self._warm_up())
+        await super().startup(sockets)
+
+    async def _warm_up(self) -> None:
+        try:
+            if warmup.missing():
+                await warmup.compile_and_load(self._scratch)
+            else:  # before any connection is taken, since another worker could serve it
+                warmup.load_all()
+        except Exception as error:
+            log.error("can't compile the learners", cause=str(error))
+            self.failed = self.should_exit = True
+        else:
+            self._loaded.set_result(True)
+
+    async def on_tick(self, counter: int) -> bool:
+        self._pulse.beat(ready=self._loaded.done())
+        if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+            log.error("the supervisor died: stopping")
+            return True
+        return await super().on_tick(counter)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._warming.cancel()
+        if not self._loaded.done():
+            self._loaded.set_result(False)
+        await super().shutdown(sockets)
 
 
-def create_app(settings: Settings) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            await warmup.load_when_compiled()
-            store = await open_store(
-                settings.store_location, settings.deadline_ms / 1_000, settings.redis_sharded
-            )
-            stack.push_async_callback(store.close)
-            observer = _MetricsAndHistory()
-            writer = Writer(observer, settings.history_url, settings.history_days)
-            writer.start()
-            stack.callback(writer.stop)
-            options = EngineOptions(
-                retry_window=settings.retry_window,
-                queue_limit=settings.queue_limit,
-                max_devices=settings.max_devices,
-                lanes=3 if settings.redis_url else 1,  # the embedded store works on our own time
-            )
-            app.state.engine = Engine(store, options, observer)
-            app.state.history = History(writer)
-            sweep = Sweep(app.state.engine, observer, app.state.history)
-            app.state.decision_log = None
-            if settings.decision_log:
-                file = stack.enter_context(settings.decision_log.open("ab", buffering=0))
-                app.state.decision_log = DecisionLog(file)
-            for chore in (
-                Janitor(store).run(),
-                sweep.run(),
-            ):
-                stack.callback(asyncio.create_task(chore).cancel)
-            gc.freeze()  # or each full collection would walk every imported module, for 50 ms
-            yield
+def serve(settings: Settings, listener: socket.socket, scratch: Path, pulse: Pulse) -> None:
+    async def run() -> bool:
+        server = _Server(settings, scratch, pulse)
+        await server.serve([listener])
+        return server.failed
 
-    return application(lifespan, settings.roles)
-
-
-def worker() -> FastAPI:
     logs.configure()
     # A background thread must hand back the interpreter quickly: a call may be waiting.
     sys.setswitchinterval(0.0002)
@@ -74,4 +90,5 @@ def worker() -> FastAPI:
     # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise it would
     # hand each batch's buffers back to the kernel, and fault them in again page by page.
     bytes(30 * 2**20)
-    return create_app(Settings.model_validate_json(os.environ[SETTINGS_VARIABLE]))
+    with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+        sys.exit(runner.run(run()))

@@ -101,12 +101,3 @@ def test_restoring_what_is_not_a_backup_says_so(tmp_path, content, cause):
     if content:
         (tmp_path / "b").write_bytes(content)
     assert cause in guardband("restore", tmp_path / "b", "--data-dir", tmp_path, succeeds=False)
-
-
-def test_it_serves_though_it_cannot_write_its_cache(tmp_path):
-    (tmp_path / "file").touch()
-    settings = {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
-    with Server(tmp_path, settings=settings) as server, patient_client(server) as client:
-        client.put_cell("a", capacity=1)
-        assert client.admit("a", 0).admit
-    assert "set NUMBA_CACHE_DIR" in server.log.read_text()
