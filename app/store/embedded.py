@@ -6,11 +6,12 @@ Its calls run on the event loop. They take microseconds, less than a hand-over t
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from app.store.protocol import ABSENT, STAMP, Addition, StoreError, Unavailable, Write
+from app.store.protocol import ABSENT, STAMP, Addition, Entries, StoreError, Unavailable, Write
 
 Result = TypeVar("Result")
 
@@ -32,6 +33,8 @@ _PUT = (
     "INSERT INTO records VALUES (?, ?, ?)"
     " ON CONFLICT DO UPDATE SET expires = excluded.expires, value = excluded.value"
 )
+_JOIN = "INSERT OR IGNORE INTO members VALUES (?, ?)"
+_LEAVE = "DELETE FROM members WHERE name = ? AND member = ?"
 _LOCK_SECONDS = 2.0  # a lock means that another worker is writing: busy, not down
 _PAGE = 2_000
 
@@ -74,6 +77,7 @@ class EmbeddedStore:
         *,
         receipt_seconds: int = 0,
         record_seconds: int = 0,
+        entries: Mapping[str, Entries] | None = None,
     ) -> list[str]:
         def transaction() -> list[str]:
             now, lost = time.time(), []
@@ -88,12 +92,17 @@ class EmbeddedStore:
                 rows.append((key, record_end, value))
                 for position, receipt_key in enumerate(receipt_keys):
                     rows.append((receipt_key, receipt_end, receipts[position]))
+                if entries and (own := entries.get(key)):
+                    rows += [(name, None, each) for name, each in own.lasting.items()]
+                    rows += [(name, receipt_end, each) for name, each in own.expiring.items()]
+                    self._db.executemany(_LEAVE, zip(repeat(own.index_key), own.left))
+                    self._db.executemany(_JOIN, zip(repeat(own.index_key), own.joined))
             self._db.executemany(_PUT, rows)
             for key, stamp, seen, total, delta in () if lost else additions:
                 stored = self._select("CAST(value AS BLOB)", [key]).get(key, b"")
                 value = total + stored[seen:] if stored[:STAMP] == stamp else stored + delta
                 self._db.execute(_PUT, (key, None, value))
-            self._db.executemany("INSERT OR IGNORE INTO members VALUES (?, ?)", joins)
+            self._db.executemany(_JOIN, joins)
             return lost
 
         return await self._run(transaction, writing=True)
@@ -116,9 +125,8 @@ class EmbeddedStore:
         return sum(await self._column("SELECT size FROM sizes WHERE name = ?", index))
 
     async def leave(self, index: str, members: Sequence[str]) -> None:
-        statement = "DELETE FROM members WHERE name = ? AND member = ?"
         rows = [(index, member) for member in members]
-        await self._run(self._db.executemany, statement, rows, writing=True)
+        await self._run(self._db.executemany, _LEAVE, rows, writing=True)
 
     async def scan(self, prefix: str) -> AsyncIterator[list[str]]:
         query = "SELECT key FROM records WHERE key >= ? AND key < ? ORDER BY key LIMIT 500"

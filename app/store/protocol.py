@@ -4,7 +4,7 @@ Keys that share a `{tag}` are read at one instant and written together. A record
 `STAMP` bytes change with each write, and are what a compare-and-set compares.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 STAMP = 8
@@ -38,6 +38,16 @@ class Addition(NamedTuple):
     delta: bytes
 
 
+class Entries(NamedTuple):
+    """Keys and an index that share a record's tag. They change with it, or not at all."""
+
+    lasting: Mapping[str, bytes]
+    expiring: Mapping[str, bytes]  # as receipts do
+    index_key: str
+    left: Sequence[str]
+    joined: Sequence[str]  # after those have left
+
+
 class Store(Protocol):
     async def read(self, keys: Sequence[str]) -> list[bytes | None]: ...
 
@@ -49,6 +59,7 @@ class Store(Protocol):
         *,
         receipt_seconds: int = 0,
         record_seconds: int = 0,
+        entries: Mapping[str, Entries] | None = None,
     ) -> list[str]:
         """Give the keys whose stamp wasn't as expected: nothing of those writes is stored.
 
@@ -56,7 +67,8 @@ class Store(Protocol):
         outage between the two drops them.
 
         `joins` are (index, member), and are stored no later than the writes. Records last for
-        ever unless `record_seconds` is given. Nothing is ever sent twice.
+        ever unless `record_seconds` is given. `entries` are by the key of their write.
+        Nothing is ever sent twice.
         """
 
     async def delete(self, keys: Sequence[str], stamps: Sequence[bytes] | None = None) -> None:

@@ -1,7 +1,7 @@
 """The production store: one Redis, or a Redis Cluster."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from redis.asyncio import Redis
 
 from app.store.deadline import Deadline
-from app.store.protocol import Addition, Unavailable, Write
+from app.store.protocol import Addition, Entries, Unavailable, Write
 from app.store.redis_links import FAILURES, ClusterLink, Command, Link, ServerLink, slot
 
 # Sent whole each time: it costs microseconds, and a flushed script cache can't matter.
@@ -46,10 +46,16 @@ class RedisStore:
         *,
         receipt_seconds: int = 0,
         record_seconds: int = 0,
+        entries: Mapping[str, Entries] | None = None,
     ) -> list[str]:
         if writes and additions and self._link.sharded:  # no script can see both
             lost = await self.commit(
-                writes, (), joins, receipt_seconds=receipt_seconds, record_seconds=record_seconds
+                writes,
+                (),
+                joins,
+                receipt_seconds=receipt_seconds,
+                record_seconds=record_seconds,
+                entries=entries,
             )
             if not lost:
                 with suppress(Unavailable):  # the writes stand
@@ -62,9 +68,11 @@ class RedisStore:
         first_script, size = len(commands), len(joins)
         written = self._by_slot(writes, lambda write: write[0])
         added = self._by_slot(additions, lambda addition: addition.key)
+        entered = self._by_slot(list(entries.items()), lambda pair: pair[0]) if entries else {}
         for group in written.keys() | added.keys():
-            keys, arguments = _script_input(written.get(group, ()), added.get(group, ()))
-            counts = (len(written.get(group, ())), len(added.get(group, ())))
+            parts = written.get(group, ()), entered.get(group, ()), added.get(group, ())
+            keys, arguments = _script_input(*parts)
+            counts = map(len, parts)
             lifetimes = (receipt_seconds, record_seconds)
             commands.append(("EVAL", _COMMIT, len(keys), *keys, *counts, *lifetimes, *arguments))
             size += len(keys)
@@ -145,15 +153,19 @@ def _index_commands(joins: Iterable[tuple[str, str]]) -> list[Command]:
 
 
 def _script_input(
-    writes: Iterable[Write], additions: Iterable[Addition]
-) -> tuple[list[str], list[bytes | int]]:
+    writes: Iterable[Write], entries: Iterable[tuple[str, Entries]], additions: Iterable[Addition]
+) -> tuple[list[str], list[bytes | str | int]]:
     keys: list[str] = []
-    arguments: list[bytes | int] = []
+    arguments: list[bytes | str | int] = []
     for key, stamp, value, receipt_keys, receipts in writes:
         keys.append(key)
         keys += receipt_keys
         arguments += (stamp, value, b"%d" % len(receipts))
         arguments += receipts
+    for key, (lasting, expiring, index_key, left, joined) in entries:
+        keys += (index_key, *lasting, *expiring)
+        arguments += (key, len(lasting), len(lasting) + len(expiring), len(left), len(joined))
+        arguments += (*lasting.values(), *expiring.values(), *left, *joined)
     for addition in additions:
         keys.append(addition.key)
         arguments += addition[1:]

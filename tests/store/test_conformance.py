@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from app.store.location import open_store
-from app.store.protocol import ABSENT, Addition
+from app.store.protocol import ABSENT, Addition, Entries
 
 pytestmark = pytest.mark.anyio
 
@@ -51,6 +51,31 @@ async def test_receipts_land_only_with_their_record_and_one_loser_stops_no_other
     assert sorted(await store.commit(writes, receipt_seconds=60)) == sorted(keys[::2])
     assert await store.read(keys) == [ONE, TWO] * 150
     assert await store.read([f"{key}/b" for key in keys]) == [None, b"B"] * 150
+
+
+async def test_entries_land_only_with_their_record(store, name):
+    keys = [f"{name}:{{{number}}}" for number in range(4)]
+    await store.commit([plain(key, ABSENT, ONE) for key in keys[::2]])
+    entries = {
+        key: Entries({f"{key}/a": b"A"}, {f"{key}/b": b"B"}, f"{key}#", ["é"], ["é", "z"])
+        for key in keys[:3]
+    }
+    writes = [plain(key, ABSENT, TWO) for key in keys]
+    assert sorted(await store.commit(writes, entries=entries, receipt_seconds=60)) == keys[::2]
+    for suffix, value in (("a", b"A"), ("b", b"B")):
+        assert await store.read([f"{key}/{suffix}" for key in keys]) == [None, value, None, None]
+    assert [await store.members(f"{key}#", "", 9) for key in keys] == [[], ["z", "é"], [], []]
+
+
+async def test_an_entry_takes_the_lifetime_of_its_last_write(store, key):
+    a, b, index = f"{key}/a", f"{key}/b", f"{key}#"
+    first = Entries({a: b"1"}, {b: b"1"}, index, [], ["a"])
+    second = Entries({b: b"2"}, {a: b"2"}, index, ["a"], ["b"])
+    await store.commit([plain(key, ABSENT, ONE)], entries={key: first}, receipt_seconds=1)
+    await store.commit([plain(key, ONE[:8], TWO)], entries={key: second}, receipt_seconds=1)
+    await asyncio.sleep(1.1)
+    assert await store.read([a, b]) == [None, b"2"]
+    assert await store.members(index, "", 9) == ["b"]
 
 
 async def test_only_what_is_given_a_lifetime_expires(store, key):

@@ -9,7 +9,7 @@ from app.contract.answers import Answer, Result
 from app.contract.refusal import Invalid
 from app.contract.requests import Request
 from app.engine.records import keys
-from app.store.protocol import ABSENT, STAMP, Addition, Store, Write
+from app.store.protocol import ABSENT, STAMP, Addition, Entries, Store, Write
 
 # A receipt is the request's fingerprint, the generation of its record if it has one, the answer.
 _FINGERPRINT = 8
@@ -70,6 +70,7 @@ class Attempt:
         generations: Mapping[str, bytes] | None = None,
         additions: Sequence[Addition] = (),
         joins: Sequence[tuple[str, str]] = (),
+        entries: Mapping[str, Entries] | None = None,
     ) -> set[str]:
         """Write `records`, and take the `answers` that they back. Gives the keys that lost."""
         if not records and not additions:
@@ -89,7 +90,9 @@ class Attempt:
             for key, record in records.items()
         ]
         lost = set(
-            await self._store.commit(writes, additions, joins, receipt_seconds=receipt_seconds)
+            await self._store.commit(
+                writes, additions, joins, receipt_seconds=receipt_seconds, entries=entries
+            )
         )
         for position, answer in answers.items():
             if record_keys[position] not in lost:
