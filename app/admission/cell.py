@@ -1,90 +1,90 @@
-"""A cell's words from its configuration, and across a change of it."""
+"""A cell's state from its configuration, across a change of it, and from an earlier version."""
 
 import numpy as np
 
 from app.admission.config import CellConfig
-from app.admission.layout import (
-    CAP,
-    CAPACITY,
-    NEXT_ID,
-    OFFERED,
-    PROTECTED,
-    RNG,
-    STAGE_ID,
-    THRESHOLDS,
-    cell_view,
-    common_words,
-)
 from app.admission.registry import LEARNERS
+from app.admission.state import ClassTally, Tally, cell_state, tally_size
+from app.admission.upgrades import tally_1
 from app.kernel.draws import fresh_counter, stream_start
-from app.kernel.jit import Floats
+from app.kernel.state import Bytes, LaterVersion, table
+
+# One for each earlier version of the tally. It fills a new cell, and gives the learner's bytes.
+_TALLY_UPGRADES = (tally_1.upgrade,)
 
 
-def protected_class(config: CellConfig) -> int:
-    """The class that plays the paper's handoffs, or -1 in a cell of one class."""
-    names = list(config.classes)
-    if len(names) == 1:
-        return -1
-    if len(names) == 2 and "new" in names:
-        return 1 - names.index("new")
-    if len(names) == 2 and "handoff" in names:
-        return names.index("handoff")
-    worth = [(each.weight / each.units, name) for name, each in config.classes.items()]
-    return worth.index(max(worth))
+def versions(algorithm: str) -> tuple[int, int]:
+    """Of the tally's layout, and of the learner's."""
+    return len(_TALLY_UPGRADES) + 1, LEARNERS[algorithm].version
 
 
-def feedback_class(config: CellConfig) -> int | None:
-    """The class that plays the paper's new calls, and so may carry feedback."""
-    if len(config.classes) > 2:
-        return None
-    return 1 if protected_class(config) == 0 else 0
+def state_size(algorithm: str, capacity: int, classes: int) -> int:
+    return tally_size(classes) + LEARNERS[algorithm].size(capacity, classes)
 
 
-def _configured(config: CellConfig) -> Floats:
-    learner, classes = LEARNERS[config.algorithm], len(config.classes)
-    parameters = learner.parameters.model_construct(**config.params).vector()
-    words = np.zeros(
-        common_words(classes) + len(parameters) + learner.words(config.capacity, classes)
-    )
-    words[0] = classes
-    cell = cell_view(words)
-    cell.tally[CAPACITY], cell.tally[PROTECTED] = config.capacity, protected_class(config)
-    cell.tally[RNG], cell.tally[NEXT_ID] = stream_start(config.seed), fresh_counter()
-    cell.tally[STAGE_ID] = -1
-    cell.classes[:, : CAP + 1] = [
-        (each.weight, each.units, each.max_blocking or 1) for each in config.classes.values()
-    ]
-    cell.own[: len(parameters)] = parameters
-    return words
+def _configure(state: Bytes, config: CellConfig) -> Bytes:
+    [tally] = table(Tally, state[: Tally.dtype.itemsize])
+    tally.capacity, tally.classes = config.capacity, len(config.classes)
+    tally.protected = config.protected_class
+    cell = cell_state(state)
+    for row, each in zip(cell.classes, config.classes.values(), strict=True):
+        row.weight, row.units, row.max_blocking = each.weight, each.units, each.max_blocking or 1
+        row.reserved_units, row.always_admit = each.reserved_units, each.always_admit
+        row.max_units = -1 if each.max_units is None else each.max_units
+    parameters = LEARNERS[config.algorithm].parameters.model_construct(**config.params).vector()
+    cell.learner[: parameters.nbytes] = parameters.view(np.uint8)
+    return state
 
 
-def new_cell(config: CellConfig) -> Floats:
-    words = _configured(config)
-    LEARNERS[config.algorithm].set_thresholds(cell_view(words))
-    return words
+def _blank(config: CellConfig) -> Bytes:
+    size = state_size(config.algorithm, config.capacity, len(config.classes))
+    return _configure(np.zeros(size, np.uint8), config)
 
 
-def reconfigure(words: Floats, old: CellConfig, new: CellConfig) -> Floats:
-    """The same cell under another configuration of its algorithm. Classes are matched by name."""
-    changed = _configured(new)
-    before, after = cell_view(words), cell_view(changed)
-    kept = RNG if new.seed == old.seed else NEXT_ID
-    after.tally[kept:] = before.tally[kept:]
+def new_cell(config: CellConfig) -> Bytes:
+    cell = cell_state(state := _blank(config))
+    cell.tally.rng[0], cell.tally.next_id = stream_start(config.seed), int(fresh_counter())
+    cell.tally.stage_id = -1
+    LEARNERS[config.algorithm].set_thresholds(cell)
+    return state
+
+
+def class_origins(old: CellConfig, new: CellConfig) -> list[int]:
+    """Each new class's old index, or -1. Classes are matched by name."""
     places = {name: index for index, name in enumerate(old.classes)}
-    origins = [places.get(name, -1) for name in new.classes]
+    return [places.get(name, -1) for name in new.classes]
+
+
+def reconfigure(state: Bytes, old: CellConfig, new: CellConfig) -> Bytes:
+    """The same cell under another configuration of its algorithm."""
+    changed, origins = _blank(new), class_origins(old, new)
+    before, after = cell_state(state), cell_state(changed)
+    changed[: tally_size(0)] = state[: tally_size(0)]
     for index, origin in enumerate(origins):
         if origin >= 0:
-            after.classes[index, OFFERED:] = before.classes[origin, OFFERED:]
+            table(ClassTally, after.classes)[index] = before.classes[origin]
+    _configure(changed, new)
+    if new.seed != old.seed:
+        after.tally.rng[0] = stream_start(new.seed)
     learner = LEARNERS[new.algorithm]
     learner.carry(before, after, origins)
     learner.set_thresholds(after)
     return changed
 
 
-def policy_words(classes: int) -> int:
-    """How many of a cell's first words `advice` needs."""
-    return THRESHOLDS + classes
-
-
-def advice(head: Floats, call_class: int, busy: int) -> bool:
-    return bool(busy < head[THRESHOLDS + call_class])
+def upgraded_cell(stored: bytes, config: CellConfig, stored_versions: tuple[int, int]) -> Bytes:
+    """A stored state in today's layout. Raises ValueError if it has the wrong size."""
+    (tally_was, learner_was), (tally_is, learner_is) = stored_versions, versions(config.algorithm)
+    if tally_was > tally_is or learner_was > learner_is:
+        raise LaterVersion
+    cell = cell_state(state := _blank(config))
+    if tally_was < tally_is:
+        learned = _TALLY_UPGRADES[tally_was - 1](stored, cell)
+    else:
+        end = tally_size(len(config.classes))
+        state.data[:end], learned = stored[:end], stored[end:]
+    if learner_was < learner_is:
+        LEARNERS[config.algorithm].upgrades[learner_was - 1](learned, cell)
+    else:
+        cell.learner.data[:] = learned
+    return state

@@ -5,15 +5,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from app.admission.cell import feedback_class, new_cell, reconfigure
+from app.admission.batch import Batch
+from app.admission.cell import new_cell, reconfigure
 from app.admission.config import CellConfig
-from app.admission.registry import STEPS
+from app.admission.requests import AdmitRequest
+from app.admission.schema import CallSchema
 from app.admission.status import status
-from app.admission.step import ADMIT, ANSWER_COLUMNS
-from app.contract import limits
-from app.contract.feedback import NO_DECISION
+from app.contract.refusal import invalid
 from app.kernel.parameters import NeedsReset
+
+_REQUEST = TypeAdapter(AdmitRequest)
 
 
 class Gate:
@@ -21,7 +25,7 @@ class Gate:
 
     def __init__(self, **config: Any) -> None:
         self.config = CellConfig(**config)
-        self.words = new_cell(self.config)
+        self.state, self._schema = new_cell(self.config), CallSchema.of(self.config)
 
     def admit(
         self,
@@ -33,34 +37,33 @@ class Gate:
         busy_by_class: Mapping[str, int] | None = None,
     ) -> bool:
         """As `POST /admit`. `feedback` is (cost, sojourn), and `taken` is true to admit."""
-        names = list(self.config.classes)
-        if call_type not in names:
-            raise ValueError(f"call_type: {call_type!r} is none of {names}")
-        if busy < 0:
-            raise ValueError("busy: can't be negative")
-        if feedback and names.index(call_type) != feedback_class(self.config):
-            raise ValueError("feedback: only on new calls, in a cell of at most two classes")
-        splits = np.zeros((1, limits.CLASSES))
-        for name, units in (busy_by_class or {}).items():
-            splits[0, names.index(name)] = units
-        call = [
-            *(0, len(self.words), names.index(call_type), busy),
-            time.time() if at is None else at,
-            -1 if taken is None else taken,
-            -1 if busy_by_class is None else 0,
-            *(feedback or (-1, -1)),
-            NO_DECISION,
-        ]
-        answers = np.zeros((1, ANSWER_COLUMNS), np.int64)
-        STEPS[self.config.algorithm](self.words, np.array([call], np.float64), splits, answers)
-        return bool(answers[0, ADMIT])
+        fields = {
+            "cell_id": "gate",
+            "busy": busy,
+            "call_type": call_type,
+            "at": at,
+            "feedback": feedback and dict(zip(("cost", "sojourn"), feedback, strict=True)),
+            "taken": None if taken is None else "admit" if taken else "reject",
+            "busy_by_class": busy_by_class and dict(busy_by_class),
+        }
+        try:
+            request = _REQUEST.validate_json(to_json(fields, fallback=np.generic.item))
+        except ValidationError as error:
+            raise invalid(error) from None
+        batch = Batch()
+        batch.add_cell(self.state.tobytes())
+        batch.add(self.config.algorithm, 0, self._schema.arrival(request, time.time(), batch))
+        [(_, decisions)] = batch.run()
+        self.state = np.frombuffer(batch.state(0), np.uint8)
+        return bool(decisions["admit"][0])
 
     def change(self, **fields: Any) -> None:
         """Replace these fields of the configuration, keeping what was learned."""
         config = CellConfig(**self.config.model_dump() | fields)
         if config.algorithm != self.config.algorithm:
             raise NeedsReset("algorithm: another one needs a new Gate")
-        self.words, self.config = reconfigure(self.words, self.config, config), config
+        self.state = reconfigure(self.state, self.config, config)
+        self.config, self._schema = config, CallSchema.of(config)
 
     def status(self) -> dict[str, Any]:
-        return status(self.config, self.words)
+        return status(self.config, self.state)

@@ -1,15 +1,14 @@
 """What a cell learner is given, and what it must provide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from app.admission.layout import Cell
+from app.admission.events import RESERVED, ROOM, Event
+from app.admission.state import CellState
 from app.kernel.jit import Floats, jitable
 from app.kernel.parameters import Parameters
-
-REASONS = ("room", "full", "reserved", "exploring")
-ROOM, FULL, RESERVED, EXPLORING = range(4)
+from app.kernel.state import Record
 
 
 class Call(NamedTuple):
@@ -21,48 +20,67 @@ class Call(NamedTuple):
     follows: bool  # false for a cell's first call, after a lost request, and with a wild cost
     timed: bool  # it follows, and not after a silence
     unseen_refusals: float  # of the protected class, by the feedback; -1 without any
-    shadowed: bool  # it came with `taken`
-    split: Floats  # `busy_by_class`; empty when not given
+    split: bool  # each class's `held` is known
+    counted: bool  # and by the service's own count
 
 
 @jitable
-def learn_nothing(cell: Cell, call: Call) -> None:
+def learn_nothing(cell: CellState, call: Call) -> None:
     """For the fixed policies."""
 
 
 @jitable
-def by_threshold(cell: Cell, call: Call) -> tuple[bool, int]:
-    if call.busy < cell.thresholds[call.call_class]:
+def by_threshold(cell: CellState, call: Call) -> tuple[bool, int]:
+    if call.busy < cell.classes[call.call_class].threshold:
         return True, ROOM
     return False, RESERVED
 
 
 @jitable
-def note_nothing(cell: Cell, call: Call, advised: bool, admitted: bool) -> None:
+def note_nothing(cell: CellState, call: Call, advised: bool, admitted: bool) -> None:
     """For the fixed policies."""
+
+
+@jitable
+def ignore_count(cell: CellState, event: Event) -> None:
+    """For learners that don't estimate holding times."""
 
 
 @dataclass(frozen=True)
 class Learner:
-    """For each call the kernel runs `learn`, `decide` if the call fits, then `note`.
+    """For each call the kernel runs `learn`, `decide` if the bounds leave a choice, then `note`.
 
-    Those three are `jitable`. The rest serves changes of configuration and the tables.
+    Those and `recount` are `jitable`. The rest serves changes of configuration and the tables.
     """
 
-    set_thresholds: Callable[[Cell], None]  # after any change of configuration
-    learn: Callable[[Cell, Call], None] = learn_nothing
-    decide: Callable[[Cell, Call], tuple[bool, int]] = by_threshold  # whether to admit, and why
-    note: Callable[[Cell, Call, bool, bool], None] = note_nothing  # the advice, and what was done
+    set_thresholds: Callable[[CellState], None]  # after any change of configuration
+    learn: Callable[[CellState, Call], None] = learn_nothing
+    decide: Callable[[CellState, Call], tuple[bool, int]] = by_threshold  # to admit, and why
+    note: Callable[[CellState, Call, bool, bool], None] = note_nothing  # advised, and done
+    recount: Callable[[CellState, Event], None] = ignore_count  # for ENDED and ADJUSTED
     parameters: type[Parameters] = Parameters
-    # How many words it keeps after its parameters, given capacity and classes. They start at zero.
-    words: Callable[[int, int], int] = lambda capacity, classes: 0
+    # What it keeps after its parameters, given capacity and classes: so many of each record.
+    # They start at zero.
+    layout: Callable[[int, int], Sequence[tuple[type[Record], int]]] = lambda capacity, classes: ()
+    # One for each earlier version of that layout. It fills a new cell from such bytes.
+    upgrades: Sequence[Callable[[bytes, CellState], None]] = ()
     # Fills a new cell from an old one, given each new class's old index or -1.
-    carry: Callable[[Cell, Cell, list[int]], None] = lambda old, new, origins: None
+    carry: Callable[[CellState, CellState, list[int]], None] = lambda old, new, origins: None
     # Q[class, busy, admit]: lower is better.
-    q_values: Callable[[Cell], Floats | None] = lambda cell: None
+    q_values: Callable[[CellState], Floats | None] = lambda cell: None
     # Unreported handoffs for each reported call, where it estimates them.
-    unseen_share: Callable[[Cell], float | None] = lambda cell: None
+    unseen_share: Callable[[CellState], float | None] = lambda cell: None
     # More fields for the cell's status, given the names of the classes.
-    status: Callable[[Cell, list[str]], dict[str, Any]] = lambda cell, names: {}
+    status: Callable[[CellState, list[str]], dict[str, Any]] = lambda cell, names: {}
     max_capacity: Callable[[int], int] | None = None  # given the number of classes
     meets_caps: bool = False
+
+    @property
+    def version(self) -> int:
+        return len(self.upgrades) + 1
+
+    def size(self, capacity: int, classes: int) -> int:
+        """In bytes, rounded up so that the next cell of a batch is aligned."""
+        parts = [(self.parameters, 1), *self.layout(capacity, classes)]
+        used = sum(kind.dtype.itemsize * count for kind, count in parts)
+        return used + -used % 8

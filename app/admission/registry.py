@@ -8,6 +8,7 @@ from app.admission.learners.imaq import IMAQ
 from app.admission.step import step_kernel
 
 DEFAULT = "fitted"
+FIXED_THRESHOLDS = "guard"  # its kernel follows any cell's thresholds, and needs only the tally
 
 LEARNERS: dict[str, Learner] = {
     "fitted": FITTED,

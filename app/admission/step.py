@@ -1,87 +1,109 @@
-"""Calls to many cells of one algorithm, in order: take the feedback, learn, decide, count."""
+"""Events at many cells of one algorithm, in order: take the feedback, learn, decide, count."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.admission.layout import (
-    DECISIONS,
-    DIFFERED,
-    NEXT_ID,
-    PROTECTED,
-    SHADOWED,
-    STAGE_COST,
-    STAGE_ID,
-    STAGE_SECONDS,
-    Cell,
-    cell_view,
-    no_room,
-)
-from app.admission.learner import FULL, Call, Learner
-from app.admission.learner import REASONS as REASONS
-from app.admission.tally import count, is_silence, is_wild_cost, replace_stage_cost, tick
+from app.admission.bounds import at_limit, bounded_threshold, highest_threshold, no_room
+from app.admission.events import ARRIVED, ENDED, FULL, LIMIT, RESERVED, ROOM, Decision, Event
+from app.admission.learner import Call, Learner
+from app.admission.state import CellState, cell_state
+from app.admission.tally import count, is_silence, replace_stage_cost, tick
 from app.contract.feedback import APPLIED, EXPIRED, NO_DECISION, NO_FEEDBACK
-from app.kernel.jit import Floats, Kernel, jitable
+from app.kernel.jit import Kernel, jitable
+from app.kernel.state import Bytes, Rows
 
-# The columns of a call. Its cell is `cells[START:END]`, and SPLIT is a row of `splits`. TAKEN,
-# SPLIT, COST and SOJOURN are -1 when not given. PREVIOUS is the feedback's decision id.
-START, END, CLASS, BUSY, AT, TAKEN, SPLIT, COST, SOJOURN, PREVIOUS = range(10)
-CALL_COLUMNS = 10
-
-# The columns of an answer: 1 to admit, an index of REASONS, the decision's id, and the feedback's
-# status.
-ADMIT, REASON, ISSUED, STATUS = range(4)
-ANSWER_COLUMNS = 4
+Integers = NDArray[np.int64]
 
 
 @jitable
-def _arrive(cell: Cell, request: Floats, split: Floats) -> tuple[Call, int]:
-    """The call as a learner sees it, and the status of its feedback."""
-    tally, call_class = cell.tally, int(request[CLASS])
-    elapsed, unseen_refusals, status = tick(tally, request[AT]), -1.0, NO_FEEDBACK
-    if request[COST] >= 0:
-        status = EXPIRED
-        if request[PREVIOUS] == NO_DECISION or request[PREVIOUS] == tally[STAGE_ID]:
-            status = APPLIED
-            elapsed = max(request[SOJOURN] - tally[STAGE_SECONDS], 0.0)
-            unseen_refusals = replace_stage_cost(cell, request[COST])
-    follows = (
-        tally[DECISIONS] > 0 and status != EXPIRED and not is_wild_cost(tally, unseen_refusals)
-    )
+def _arrive(cell: CellState, event: Event, splits: Integers, decision: Decision) -> Call:
+    tally, split = cell.tally, event.split >= 0
+    for index, each in enumerate(cell.classes):
+        each.held = splits[event.split, index] if split else 0
+    decision.busy = splits[event.split].sum() if event.counted else event.busy
+    tally.in_shadow = event.taken >= 0
+    elapsed, refusals, follows = tick(tally, event.at), -1.0, True
+    decision.feedback = NO_FEEDBACK
+    if event.cost >= 0:
+        decision.feedback, follows = EXPIRED, False
+        if event.stage_id == NO_DECISION or event.stage_id == tally.stage_id:
+            decision.feedback = APPLIED
+            elapsed = max(event.sojourn - tally.stage_seconds, 0.0)
+            refusals, follows = replace_stage_cost(cell, event.cost)
+    follows = follows and tally.decisions > 0
     timed = follows and not is_silence(tally, elapsed)
-    busy, shadowed = int(request[BUSY]), request[TAKEN] >= 0
-    return Call(call_class, busy, elapsed, follows, timed, unseen_refusals, shadowed, split), status
+    return Call(
+        event.call_class, decision.busy, elapsed, follows, timed, refusals, split, event.counted
+    )
+
+
+@jitable
+def _bind(cell: CellState, call: Call, decision: Decision) -> bool:
+    """Gives whether the capacity and the bounds settle the decision."""
+    decision.admit, decision.threshold = False, bounded_threshold(cell, call.call_class)
+    if call.busy >= no_room(cell, call.call_class):
+        decision.reason = FULL
+    elif at_limit(cell, call.call_class):
+        decision.reason, decision.threshold = LIMIT, min(decision.threshold, call.busy)
+    elif call.busy >= highest_threshold(cell, call.call_class):
+        decision.reason = RESERVED
+    else:
+        decision.admit, decision.reason = True, ROOM
+        return cell.classes[call.call_class].always_admit
+    return True
+
+
+@jitable
+def _conclude(cell: CellState, call: Call, decision: Decision) -> None:
+    tally, opens_stage = cell.tally, call.call_class != cell.tally.protected
+    tally.shadowed += tally.in_shadow
+    tally.differed += decision.holds != decision.admit
+    if opens_stage:
+        tally.stage_id, tally.stage_cost = tally.next_id, 0.0
+    count(cell, call, decision.holds)
+    if opens_stage:
+        tally.stage_seconds = 0.0
+    decision.decision_id = tally.next_id
+    tally.next_id += 1
+
+
+@jitable
+def _move_count(cell: CellState, event: Event, splits: Integers) -> None:
+    """A class of -1 stands for those that the cell no longer has, whose units come last."""
+    change = -event.units if event.kind == ENDED else event.units
+    splits[event.split, event.call_class] += change
+    if event.kind != ENDED:  # so that the jump is taken neither for calls nor for their ends
+        cell.tally.left_busy += change
+    if event.call_class >= 0:
+        cell.classes[event.call_class].held = splits[event.split, event.call_class]
 
 
 def step_kernel(learner: Learner) -> Kernel:
-    learn, decide, note = learner.learn, learner.decide, learner.note
+    learn, decide, note, recount = learner.learn, learner.decide, learner.note, learner.recount
 
-    def step(cells: Floats, calls: Floats, splits: Floats, answers: NDArray[np.int64]) -> None:
-        for row in range(len(calls)):
-            request = calls[row]
-            cell = cell_view(cells[int(request[START]) : int(request[END])])
-            tally = cell.tally
-            split = splits[int(request[SPLIT])] if request[SPLIT] >= 0 else request[:0]
-            call, status = _arrive(cell, request, split)
+    def step(
+        states: Bytes,
+        starts: Integers,
+        splits: Integers,
+        events: Rows[Event],
+        decisions: Rows[Decision],
+    ) -> None:
+        for row, event in enumerate(events):
+            cell = cell_state(states[starts[event.cell] : starts[event.cell + 1]])
+            if event.kind != ARRIVED:
+                _move_count(cell, event, splits)
+                if event.call_class >= 0:
+                    recount(cell, event)
+                continue
+            decision = decisions[row]
+            call = _arrive(cell, event, splits, decision)
             learn(cell, call)
+            if not _bind(cell, call, decision):
+                decision.admit, decision.reason = decide(cell, call)
+            decision.holds = event.taken > 0 if event.taken >= 0 else decision.admit
+            note(cell, call, decision.admit, decision.holds)
+            _conclude(cell, call, decision)
+            if event.counted:
+                splits[event.split, event.call_class] = cell.classes[event.call_class].held
 
-            advised, reason = False, FULL
-            if call.busy < no_room(cell, call.call_class):
-                advised, reason = decide(cell, call)
-            admitted = advised
-            if call.shadowed:
-                admitted = request[TAKEN] > 0
-                tally[SHADOWED] += 1
-                if admitted != advised:
-                    tally[DIFFERED] += 1
-            note(cell, call, advised, admitted)
-
-            if call.call_class != tally[PROTECTED]:
-                tally[STAGE_ID], tally[STAGE_COST] = tally[NEXT_ID], 0.0
-            count(cell, call, admitted)
-            if call.call_class != tally[PROTECTED]:
-                tally[STAGE_SECONDS] = 0.0
-            answers[row, ADMIT], answers[row, REASON] = int(advised), reason
-            answers[row, ISSUED], answers[row, STATUS] = int(tally[NEXT_ID]), status
-            tally[NEXT_ID] += 1
-
-    return Kernel(step, "f8[::1]", "f8[:,::1]", "f8[:,::1]", "i8[:,::1]")
+    return Kernel(step, "u1[::1]", "i8[::1]", "i8[:,::1]", Event, Decision)

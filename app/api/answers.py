@@ -45,6 +45,7 @@ class CellStatus(_Open):
 
     id: str
     threshold: int
+    threshold_class: str = Field(description="The class whose threshold that is.")
     thresholds: dict[str, int] = Field(description="A class is admitted while `busy` is below.")
     rates: dict[str, float | None] = Field(description="Estimated arrivals a second.")
     blocking: dict[str, float | None]

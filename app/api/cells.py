@@ -22,14 +22,14 @@ from app.api.tables import (
     table,
 )
 from app.contract.limits import Q_TABLE_ROWS, Id
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 
 router = APIRouter(prefix="/cells", tags=["cells"], route_class=JsonRoute)
 
 _QUICK_UNITS = 100  # a larger cell's table takes long enough to go to a thread
 
 
-def _status(cell_id: str, cell: Cell) -> Response:
+def _status(cell_id: str, cell: StoredCell) -> Response:
     return json_response({"id": cell_id} | cell.status())
 
 

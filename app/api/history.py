@@ -13,7 +13,7 @@ from app.api.tables import ALSO_CSV, PAGE, Format, Limit, Offset, QLimit, q_tabl
 from app.contract import limits
 from app.contract.limits import Id
 from app.contract.refusal import Invalid, NotFound
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.history.backlog import MINUTE
 from app.history.entries import Kind, Row
 from app.history.history import History
@@ -161,7 +161,7 @@ async def past_q_table(
         if live_at is not None and live_at <= at:
             taken_at, cell = live_at, live
         elif snapshot := queries.snapshot(cell_id, at):
-            taken_at, cell = snapshot[0], Cell.unpack(zlib.decompress(snapshot[1]))
+            taken_at, cell = snapshot[0], StoredCell.unpack(zlib.decompress(snapshot[1]))
         else:
             raise NotFound("at: no Q-table of this cell is kept from so early")
         return q_table_page(request, cell, cursor, limit, format, at=taken_at)

@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 
 from app.contract import limits
 from app.contract.spreadsheet import to_csv
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 
 Format = Annotated[Literal["json", "csv"], Query()]
 Cursor = Annotated[
@@ -48,7 +48,7 @@ def table(
 
 
 def q_table_page(
-    request: Request, cell: Cell, cursor: int, limit: int, format: Format, **stamp: float
+    request: Request, cell: StoredCell, cursor: int, limit: int, format: Format, **stamp: float
 ) -> Response:
     """`stamp` starts each row."""
     rows = cell.q_table(slice(cursor, cursor + limit + 1))

@@ -25,6 +25,8 @@ class _Decision(TypedDict):
 class Admission(_Decision):
     admit: bool
     reason: str
+    threshold: int
+    """This class is admitted while `busy` is lower."""
 
 
 @_documented

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from app.admission.config import CellConfig
 from app.engine.bounded import trim
 from app.engine.networks.network_view import NetworkView
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.history.backlog import MINUTE, Note, Portion
 from app.history.recorder import NetworkState
 
@@ -41,7 +41,7 @@ class CellEntries:
             self._snapshot_at.pop(name, None)
         for position, note in enumerate(portion.earlier + portion.latest):
             name, at, record, _ = note
-            cell = Cell.unpack(record)
+            cell = StoredCell.unpack(record)
             summary = cell.summary()
             if position >= len(portion.earlier):
                 rank = standing(cell.config, summary)

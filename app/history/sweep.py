@@ -16,7 +16,7 @@ from app.contract.refusal import Refusal
 from app.engine.cells.catalogue import Cells
 from app.engine.engine import Engine
 from app.engine.networks.catalogue import Networks
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.history.backlog import Backlog
 from app.history.entries import Kind
 from app.history.history import History
@@ -89,7 +89,7 @@ class Sweep:
         began = time.time()
         with suppress(Refusal):  # it has just been deleted
             found = await walk.live.get(name)
-            if isinstance(found, Cell):
+            if isinstance(found, StoredCell):
                 content: Any = found.pack()
             else:
                 content = NetworkState(found.stored, found.stored.last_pools)

@@ -39,4 +39,4 @@ def over_optimal(outcome):
 
 def table_of(gate, *rows):
     visits = np.zeros((gate.config.capacity + 1, len(gate.config.classes)), int)
-    return q_table(gate.config, gate.words, visits, *rows)
+    return q_table(gate.config, gate.state, visits, *rows)

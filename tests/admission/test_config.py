@@ -1,7 +1,6 @@
 import pytest
 from pydantic import ValidationError
 
-from app.admission.cell import feedback_class
 from app.admission.config import CellConfig
 
 
@@ -17,6 +16,9 @@ from app.admission.config import CellConfig
         ({"classes": {"a": {"units": 21}}}, "classes.a.units"),
         ({"classes": {"a": {"weight": -1}}}, "weight"),
         ({"classes": {"a": {"max_blocking": 5}}}, "max_blocking"),
+        ({"classes": {"a": {"reserved_units": 12}, "b": {"reserved_units": 9}}}, "add up to 21"),
+        ({"classes": {"a": {"reserved_units": 3, "max_units": 2}}}, "more than its max_units"),
+        ({"lease_seconds": 0}, "lease_seconds"),
         ({"algorithm": "imaq", "classes": {"a": {"max_blocking": 0.1}}}, "can't aim at a cap"),
     ],
 )
@@ -28,13 +30,13 @@ def test_a_bad_configuration_is_refused_with_its_cause(fields, cause):
 @pytest.mark.parametrize(
     ("weights", "expected"),
     [
-        ({"only": 1}, 0),
-        ({"handoff": 10, "new": 1}, 1),
-        ({"new": 10, "handoff": 1}, 0),
-        ({"gold": 5, "bronze": 1}, 1),
-        ({"new": 1, "handoff": 10, "video": 3}, None),
+        ({"only": 1}, -1),
+        ({"handoff": 10, "new": 1}, 0),
+        ({"new": 10, "handoff": 1}, 1),
+        ({"gold": 5, "bronze": 1}, 0),
+        ({"new": 1, "handoff": 10, "video": 3}, 1),
     ],
 )
-def test_feedback_belongs_on_new_calls_or_else_the_lighter_class(weights, expected):
+def test_the_protected_class_is_the_handoffs_or_else_the_heaviest(weights, expected):
     classes = {name: {"weight": weight} for name, weight in weights.items()}
-    assert feedback_class(CellConfig(capacity=5, classes=classes)) == expected
+    assert CellConfig(capacity=5, classes=classes).protected_class == expected

@@ -1,19 +1,19 @@
 """What every cell learner must do."""
 
+import copy
 import json
 import random
 
 import numpy as np
 import pytest
 
-from app.admission import step
-from app.admission.cell import advice, new_cell, policy_words
-from app.admission.config import CellConfig
+from app.admission.batch import SPLIT_COLUMNS, Batch
+from app.admission.events import ADJUSTED, ENDED, REASONS, Event
 from app.admission.gate import Gate
-from app.admission.layout import NEXT_ID, cell_view
-from app.admission.registry import LEARNERS, STEPS
+from app.admission.registry import FIXED_THRESHOLDS, LEARNERS
+from app.admission.state import cell_state, tally_size
 from app.contract import limits
-from app.contract.feedback import APPLIED, EXPIRED, NO_DECISION
+from app.contract.feedback import APPLIED, EXPIRED
 from simulator_client.admission.cell import paper_cell
 from simulator_client.admission.lockstep import Reporting
 from tests.admission.driving import calls_of, drive, table_of
@@ -32,6 +32,9 @@ def hostile_config(config, rng):
             "weight": rng.choice([0, 1e-300, 1, 10, 1e9]),
             "units": rng.choice([1, rng.randint(1, capacity)]),
             "max_blocking": rng.choice([None, 1e-300, 0.05, 1]),
+            "reserved_units": rng.choice([0, 0, capacity // 4]),
+            "max_units": rng.choice([None, None, capacity // 2]),
+            "always_admit": rng.random() < 0.2,
         }
         for index in rng.sample(range(5), rng.randint(1, 4))
     }
@@ -43,31 +46,39 @@ def hostile_config(config, rng):
     return config | {"capacity": capacity, "classes": classes, "params": params}
 
 
-def hostile_calls(gate, rng, count):
+def hostile_events(gate, rng, count, batch):
     capacity, classes = gate.config.capacity, len(gate.config.classes)
-    calls, splits = np.full((count, step.CALL_COLUMNS), -1.0), np.zeros((count, limits.CLASSES))
-    calls[:, step.START], calls[:, step.END] = 0, len(gate.words)
     wildness, with_split = rng.choice([0, 0.02, 0.5]), rng.choice([0, 0.9])
-    for row, call in enumerate(calls):
 
-        def value(usual, *wild):
-            return rng.choice(wild) if rng.random() < wildness else usual
+    def value(usual, *wild):
+        return rng.choice(wild) if rng.random() < wildness else usual
 
-        call[step.CLASS] = rng.randrange(classes)
-        call[step.BUSY] = value(rng.randint(capacity // 2, capacity), 0, 10 * limits.CAPACITY)
-        call[step.AT], call[step.TAKEN] = value(row, 0, 5e-324, 9.9e10), value(-1, 0, 1)
+    for second in range(count):
+        event = Event(call_class=rng.randrange(classes), at=value(second, 0, 5e-324, 9.9e10))
+        event.busy = value(rng.randint(capacity // 2, capacity), 0, 10 * limits.CAPACITY)
+        event.taken = value(-1, 0, 1)
         if classes <= 2 and rng.random() < 0.5:
-            call[step.COST] = value(rng.choice([0, 1, 10]), 1e12)
-            call[step.SOJOURN] = value(1, 0, 5e-324, 1e12)
+            event.cost = value(rng.choice([0, 1, 10]), 1e12)
+            event.sojourn = value(1, 0, 5e-324, 1e12)
         if rng.random() < with_split:
-            call[step.SPLIT], splits[row, rng.randrange(classes)] = row, call[step.BUSY]
-    return calls, splits
+            split = [0] * SPLIT_COLUMNS
+            split[rng.randrange(classes)] = event.busy
+            event.split, event.counted = batch.add_split(split), rng.random() < 0.5
+            if event.counted and rng.random() < 0.3:
+                event.kind, event.units = rng.choice([ENDED, ADJUSTED]), 1
+                event.held_seconds = value(1, 0, 5e-324, 9.9e10)
+        yield event
 
 
-def run(kernel, words, calls, splits):
-    answers = np.zeros((len(calls), step.ANSWER_COLUMNS), np.int64)
-    kernel(words, calls, splits, answers)
-    return answers
+def run(gate, events, batch=None):
+    batch = batch or Batch()
+    cell = batch.add_cell(gate.state.tobytes())
+    for position, event in enumerate(events):
+        event.cell = cell
+        batch.add(gate.config.algorithm, position, event)
+    [(_, decisions)] = batch.run()
+    gate.state = np.frombuffer(batch.state(cell), np.uint8)
+    return decisions
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -75,24 +86,37 @@ def test_any_requests_and_changes_leave_a_finite_cell_that_never_overfills(confi
     rng = random.Random(seed)
     gate = Gate(**hostile_config(config, rng))
     for _ in range(3):
-        calls, splits = hostile_calls(gate, rng, 300)
-        admitted = run(STEPS[config["algorithm"]], gate.words, calls, splits)[:, step.ADMIT] == 1
-        units = np.array([each.units for each in gate.config.classes.values()])
-        after = calls[:, step.BUSY] + units[calls[:, step.CLASS].astype(int)]
-        assert (after[admitted] <= gate.config.capacity).all()
+        batch, units = Batch(), [each.units for each in gate.config.classes.values()]
+        events = list(hostile_events(gate, rng, 300, batch))
+        for event, decision in zip(events, run(gate, events, batch), strict=True):
+            assert (
+                not decision.admit or event.busy + units[event.call_class] <= gate.config.capacity
+            )
         gate.change(**hostile_config(config, rng))
-        assert np.isfinite(gate.words).all()
+        assert all(
+            np.isfinite(part[name]).all() for part in parts_of(gate) for name in part.dtype.names
+        )
         json.dumps([gate.status(), table_of(gate)], allow_nan=False)
 
 
+def parts_of(gate):
+    learner, cell = LEARNERS[gate.config.algorithm], cell_state(gate.state)
+    layout = [(learner.parameters, 1), *learner.layout(gate.config.capacity, len(cell.classes))]
+    dtype = [(str(number), kind.dtype, count) for number, (kind, count) in enumerate(layout)]
+    used = np.dtype(dtype).itemsize
+    return [cell.tally, cell.classes, *(np.frombuffer(cell.learner, dtype, 1)[0] if used else ())]
+
+
 def test_cells_in_one_buffer_learn_as_they_would_alone(config):
-    rng, kernel = random.Random(1), STEPS[config["algorithm"]]
-    first, second = (Gate(**hostile_config(config, rng)) for _ in range(2))
-    (calls, splits), shared = hostile_calls(second, rng, 200), np.r_[first.words, second.words]
-    alone = run(kernel, second.words, calls, splits)
-    calls[:, [step.START, step.END]] += len(first.words)
-    assert (run(kernel, shared, calls, splits) == alone).all()
-    assert shared.tobytes() == first.words.tobytes() + second.words.tobytes()
+    rng = random.Random(1)
+    neighbour, gate = (Gate(**hostile_config(config, rng)) for _ in range(2))
+    twin, alone, shared = copy.deepcopy(gate), Batch(), Batch()
+    shared.add_cell(neighbour.state.tobytes())
+    expected = run(gate, hostile_events(gate, random.Random(2), 200, alone), alone)
+    assert (
+        run(twin, hostile_events(twin, random.Random(2), 200, shared), shared) == expected
+    ).all()
+    assert (shared.state(0), shared.state(1)) == (neighbour.state.data, gate.state.data)
 
 
 def test_both_ways_of_reporting_tally_the_true_cost(config):
@@ -119,21 +143,71 @@ def test_feedback_replaces_the_tally_and_never_adds_to_it(config):
 
 
 def test_feedback_that_names_another_call_than_the_last_new_one_has_expired(config):
-    words = new_cell(CellConfig(**config))
-    first = cell_view(words).tally[NEXT_ID]
-    named = [(0, -1, NO_DECISION), (1, -1, NO_DECISION), (0, 7, first), (0, 50, first)]
-    calls = [[0, len(words), each, 0, 0, 1, -1, cost, cost, id_] for each, cost, id_ in named]
-    answers = run(STEPS[config["algorithm"]], words, np.array(calls, float), np.zeros((1, 1)))
-    assert answers[2:, step.STATUS].tolist() == [APPLIED, EXPIRED]
+    gate = Gate(**config)
+    first = cell_state(gate.state).tally.next_id
+    events = [Event(call_class=each, at=0) for each in (0, 1)]
+    events += [Event(call_class=0, at=0, cost=cost, sojourn=1, stage_id=first) for cost in (7, 50)]
+    assert run(gate, events)["feedback"][2:].tolist() == [APPLIED, EXPIRED]
 
 
-def test_the_first_words_give_the_thresholds(config):
-    gate, cell = Gate(**config), paper_cell()
+@pytest.mark.parametrize("classes", [{"new": {}}, {"new": {}, "handoff": {"weight": 10}}])
+def test_one_absurd_cost_is_not_counted(config, classes):
+    gate = Gate(**config, classes=classes)
+    for cost in (0, 10, 1e12, 0):
+        gate.admit(0, feedback=(cost, 5), taken=True)
+    assert gate.status()["cost"] == 10
+    assert sum(gate.status()["blocked"].values()) == len(classes) - 1
+
+
+def test_the_tally_alone_gives_the_thresholds(config):
+    gate, cell, batch = Gate(**config), paper_cell(), Batch()
     drive(gate, cell, calls_of(cell, 500))
-    head = gate.words[: policy_words(2)]
+    batch.add_cell(gate.state[: tally_size(2)].tobytes())
     for index, threshold in enumerate(gate.status()["thresholds"].values()):
-        assert advice(head, index, threshold - 1)
-        assert not advice(head, index, threshold)
+        for busy in (threshold - 1, threshold):
+            batch.add(FIXED_THRESHOLDS, 0, Event(call_class=index, at=0, busy=busy))
+        [(_, decisions)] = batch.run()
+        assert decisions[["admit", "threshold"]].tolist() == [(True, threshold), (False, threshold)]
+
+
+def test_units_reserved_for_a_class_are_kept_until_it_is_known_to_hold_them(config):
+    classes = {"new": {"reserved_units": 5}, "handoff": {"weight": 10}}
+    gate = Gate(**config, classes=classes)
+    assert [gate.admit(busy, "handoff") for busy in (14, 15)] == [True, False]
+    assert gate.status()["thresholds"]["handoff"] == 15
+    assert gate.admit(17, "handoff", busy_by_class={"new": 3, "handoff": 14})
+    assert not gate.admit(18, "handoff", busy_by_class={"new": 3, "handoff": 15})
+
+
+def test_a_class_that_is_always_admitted_needs_only_to_fit(config):
+    classes = {"new": {"always_admit": True}, "handoff": {"weight": 1e6, "reserved_units": 5}}
+    gate = Gate(**config, classes=classes)
+    for call in range(300):
+        assert gate.admit(19, at=call)
+        gate.admit(19, "handoff", at=call + 0.5)
+    assert not gate.admit(20)
+
+
+def test_counted_calls_move_the_count_and_stop_at_a_classs_limit(config):
+    classes = {"new": {}, "handoff": {"weight": 10, "units": 2, "max_units": 5}}
+    gate, batch = Gate(**config, classes=classes), Batch()
+    count = {"split": batch.add_split([1] + [0] * limits.CLASSES), "counted": True, "at": 0}
+    events = [Event(call_class=1, **count) for _ in range(6)]
+    events[3] = Event(call_class=1, kind=ENDED, units=2, held_seconds=9, **count)
+    events[4] = Event(call_class=-1, kind=ADJUSTED, units=4, **count)
+    decisions = run(gate, events, batch)[[0, 1, 2, 5]]
+    assert [REASONS[each] for each in decisions["reason"]] == ["room", "room", "limit", "room"]
+    assert decisions["busy"].tolist() == [1, 3, 5, 7]
+    assert batch.split(0) == [1, 4] + [0] * (limits.CLASSES - 2) + [4]
+    assert gate.status()["unreported_handoffs"] == 0
+
+
+def test_shadow_mode_ends_with_the_first_live_call(config):
+    gate = Gate(**config)
+    gate.admit(0, taken=True)
+    assert gate.status()["shadow"]["active"]
+    gate.admit(1)
+    assert not gate.status()["shadow"]["active"]
 
 
 def test_the_order_of_the_classes_changes_nothing(config):

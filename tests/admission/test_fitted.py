@@ -150,4 +150,4 @@ def test_under_tenfold_overload_it_keeps_the_cell_for_handoffs(capacity):
 
 
 def test_its_record_is_small_whatever_the_capacity():
-    assert Gate(capacity=100_000).words.nbytes == Gate(capacity=1).words.nbytes < 2_000
+    assert Gate(capacity=100_000).state.nbytes == Gate(capacity=1).state.nbytes < 2_000

@@ -1,11 +1,11 @@
 from app.admission.config import CellConfig
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.history.backlog import Note, Portion
 from app.history.entries import CellEntries
 
 
 def snapshots_in_ten_minutes(cells, config):
-    record, entries_of = Cell.new(config).pack(), CellEntries()
+    record, entries_of = StoredCell.new(config).pack(), CellEntries()
     taken = 0
     for minute in range(10):
         notes = [Note(str(cell), 60.0 * minute, record, 0.0) for cell in range(cells)]

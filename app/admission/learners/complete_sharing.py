@@ -6,13 +6,14 @@
 (True, False)
 """
 
-from app.admission.layout import Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learner import Learner
+from app.admission.state import CellState
 
 
-def set_thresholds(cell: Cell) -> None:
-    for index in range(len(cell.thresholds)):
-        cell.thresholds[index] = no_room(cell, index)
+def set_thresholds(cell: CellState) -> None:
+    for index, each in enumerate(cell.classes):
+        each.threshold = no_room(cell, index)
 
 
 COMPLETE_SHARING = Learner(set_thresholds)

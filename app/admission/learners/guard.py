@@ -11,10 +11,12 @@ every class but the protected one.
 
 from pydantic import Field
 
-from app.admission.layout import PROTECTED, Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learner import Learner
+from app.admission.state import CellState
 from app.contract import limits
 from app.kernel.parameters import Parameters
+from app.kernel.state import view
 
 
 class GuardParameters(Parameters):
@@ -23,11 +25,11 @@ class GuardParameters(Parameters):
     )
 
 
-def set_thresholds(cell: Cell) -> None:
-    for index in range(len(cell.thresholds)):
-        cell.thresholds[index] = no_room(cell, index)
-        if index != cell.tally[PROTECTED]:
-            cell.thresholds[index] = min(cell.thresholds[index], cell.own[0])
+def set_thresholds(cell: CellState) -> None:
+    guard = int(view(GuardParameters, cell.learner, 0).threshold)
+    for index, each in enumerate(cell.classes):
+        room = no_room(cell, index)
+        each.threshold = room if index == cell.tally.protected else min(room, guard)
 
 
 GUARD = Learner(set_thresholds, parameters=GuardParameters)

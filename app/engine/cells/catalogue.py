@@ -7,7 +7,7 @@ from app.contract.refusal import unknown
 from app.engine.cells.admit import Admissions
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.engine.records.configuration import Json, carried_over, erase, patched, rewrite
 from app.store.protocol import Store
 
@@ -16,48 +16,50 @@ class Cells:
     def __init__(self, store: Store, admissions: Admissions, observer: Observer) -> None:
         self._store, self._admissions, self._observer = store, admissions, observer
 
-    async def put(self, cell_id: str, config: CellConfig, reset: bool) -> Cell:
-        def change(record: bytes | None) -> Cell:
+    async def put(self, cell_id: str, config: CellConfig, reset: bool) -> StoredCell:
+        def change(record: bytes | None) -> StoredCell:
             if record is None or reset:
-                return Cell.new(config)
-            return carried_over(Cell.unpack(record), config)
+                return StoredCell.new(config)
+            return carried_over(StoredCell.unpack(record), config)
 
         return await self._rewrite(cell_id, change)
 
-    async def patch(self, cell_id: str, changes: Json, reset: bool) -> Cell:
-        def change(record: bytes | None) -> Cell:
+    async def patch(self, cell_id: str, changes: Json, reset: bool) -> StoredCell:
+        def change(record: bytes | None) -> StoredCell:
             if record is None:
                 raise unknown("cell_id", cell_id)
-            cell = Cell.unpack(record)
+            cell = StoredCell.unpack(record)
             config = patched(cell.config, changes)
-            return Cell.new(config) if reset else carried_over(cell, config)
+            return StoredCell.new(config) if reset else carried_over(cell, config)
 
         return await self._rewrite(cell_id, change)
 
-    async def get(self, cell_id: str) -> Cell:
+    async def get(self, cell_id: str) -> StoredCell:
         [record] = await self._store.read([keys.cell(cell_id)])
         if record is None:
             raise unknown("cell_id", cell_id)
         self._admissions.remember(cell_id, record)
-        return Cell.unpack(record)
+        return StoredCell.unpack(record)
 
     async def delete(self, cell_id: str) -> None:
-        await erase(self._store, keys.cell(cell_id), Cell.unpack, unknown("cell_id", cell_id))
+        await erase(self._store, keys.cell(cell_id), StoredCell.unpack, unknown("cell_id", cell_id))
         self._admissions.remember(cell_id, None)
         self._observer.cell_deleted(cell_id)
         await listing.unlist(self._store, keys.CELLS, keys.cell, [cell_id])
 
     async def page(self, cursor: str, limit: int) -> listing.Page:
         def describe(cell_id: str, record: bytes) -> listing.Rows:
-            return [{"id": cell_id} | Cell.unpack(record).summary()]
+            return [{"id": cell_id} | StoredCell.unpack(record).summary()]
 
         return await listing.page(self._store, keys.CELLS, keys.cell, describe, cursor, limit)
 
-    async def _rewrite(self, cell_id: str, change: Callable[[bytes | None], Cell]) -> Cell:
+    async def _rewrite(
+        self, cell_id: str, change: Callable[[bytes | None], StoredCell]
+    ) -> StoredCell:
         key, joins = keys.cell(cell_id), [(keys.CELLS, cell_id)]
         record = await rewrite(
-            self._store, key, Cell.unpack, lambda old: (change(old).pack(), joins)
+            self._store, key, StoredCell.unpack, lambda old: (change(old).pack(), joins)
         )
         self._admissions.remember(cell_id, record)
         self._observer.cells_changed([(cell_id, None, record)])
-        return Cell.unpack(record)
+        return StoredCell.unpack(record)

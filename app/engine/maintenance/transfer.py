@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.engine.records import envelope, keys
-from app.engine.records.cell_record import Cell
+from app.engine.records.cell_record import StoredCell
 from app.engine.records.network_record import StoredNetwork, with_ids_skipped
 from app.store.protocol import ABSENT, STAMP, Store, StoreError
 
@@ -92,7 +92,8 @@ def _may_replace(name: str, record: bytes | None, overwrite: bool) -> None:
         if not overwrite:
             raise StoreError(f"the target already has {name}: add --overwrite to replace it")
         envelope.refuse_newer(
-            record, Cell.unpack if name.startswith(("cell", keys.prefix(keys.CELL))) else _checked
+            record,
+            StoredCell.unpack if name.startswith(("cell", keys.prefix(keys.CELL))) else _checked,
         )
 
 

@@ -1,8 +1,10 @@
-"""A cell's record: header, the learner's words, its card, its configuration, its visits."""
+"""A cell's record: header, schema, state, configuration, packed visits, their journal."""
 
 import secrets
 import struct
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -11,133 +13,171 @@ import orjson
 from pydantic import ValidationError
 
 from app.admission import status
-from app.admission.cell import feedback_class, new_cell, policy_words, reconfigure
+from app.admission.cell import (
+    class_origins,
+    new_cell,
+    reconfigure,
+    state_size,
+    upgraded_cell,
+    versions,
+)
 from app.admission.config import CellConfig
 from app.admission.registry import LEARNERS
-from app.engine.records import envelope, visits
-from app.kernel.jit import Floats
+from app.admission.schema import CallSchema
+from app.admission.state import tally_size
+from app.contract.refusal import Refusal
+from app.engine.records import cell_record_1, envelope, visits
+from app.kernel.state import Bytes, LaterVersion
 from app.store.protocol import STAMP
 
-# Format, then the sizes of card, words, configuration and packed visits; capacity; generation.
-_HEADER = struct.Struct("<HHIIII8s4x")
-WORDS_START = STAMP + _HEADER.size
+# Format; the sizes of schema, state, configuration and packed visits; generation.
+_HEADER = struct.Struct("<HHIHI8s")
+_SCHEMA_START = STAMP + _HEADER.size
 _REMEDY = "PUT the cell with ?reset=true"
+_NO_VISITS = visits.pack(np.zeros(0, np.int64))
 
 
-class Card(NamedTuple):
-    """The little of a configuration that serving a call needs, and that many cells share."""
+@contextmanager
+def _reading() -> Iterator[None]:
+    """However a record fails to open, that is its own request's refusal."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except LaterVersion:
+        raise envelope.TooNew("a later version of its learner's state") from None
+    except Exception as error:
+        raise envelope.Damaged(_REMEDY) from error
 
-    algorithm: str
-    classes: dict[str, int]
-    feedback_class: int | None
-    policy_bytes: int
+
+class _Layout(NamedTuple):
+    schema: CallSchema
+    versions: tuple[int, int]
+    state_size: int  # or -1, unless these versions are today's
+    policy_size: int  # the first bytes of the state, which hold thresholds and bounds
 
 
 @lru_cache(4_096)
-def _card(stored: bytes) -> Card:
-    algorithm, names, with_feedback = orjson.loads(stored)
+@_reading()
+def _layout(stored: bytes) -> _Layout:
+    tally_version, learner_version, algorithm, *rest = orjson.loads(stored)
     if algorithm not in LEARNERS:
         raise envelope.TooNew
-    classes = {name: index for index, name in enumerate(names)}
-    return Card(algorithm, classes, with_feedback, 8 * policy_words(len(names)))
+    schema, stored_versions = CallSchema(algorithm, *rest), (tally_version, learner_version)
+    size = state_size(algorithm, schema.capacity, len(schema.classes))
+    current = stored_versions == versions(algorithm)
+    return _Layout(
+        schema, stored_versions, size if current else -1, tally_size(len(schema.classes))
+    )
 
 
 @lru_cache(4_096)
 def _config(stored: bytes) -> CellConfig:
     try:
-        return CellConfig.model_validate_json(stored)
+        return CellConfig.model_validate(orjson.loads(stored))
     except ValidationError:
         raise envelope.TooNew from None
+
+
+def _config_json(config: CellConfig) -> bytes:
+    """Without the fields that are at their defaults, since it travels with every request."""
+    classes = {
+        name: each.model_dump(exclude_defaults=True) for name, each in config.classes.items()
+    }
+    fixed = {"algorithm": config.algorithm, "classes": classes}
+    return orjson.dumps(config.model_dump(exclude_defaults=True) | fixed)
 
 
 class PackedCell:
     """A record opened no further than a decision needs."""
 
-    __slots__ = ("capacity", "card", "generation", "journal", "record", "sizes", "start", "words")
+    __slots__ = ("_end", "_record", "_start", "generation", "journal", "policy_size", "schema")
 
     def __init__(self, record: bytes) -> None:
-        envelope.check(record, _REMEDY)
-        self.record = record
-        self.sizes = _HEADER.unpack_from(record, STAMP)
-        _, card_size, self.words, _, _, self.capacity, self.generation = self.sizes
-        card_start = WORDS_START + 8 * self.words
-        self.card = _card(record[card_start : card_start + card_size])
+        if envelope.check(record, _REMEDY) < envelope.FORMAT or not self._open(record):
+            self._open(StoredCell.unpack(record).folded().pack())
         self.journal: list[bytes] = []
-        self.start = -1  # of its words in the batch's buffer
 
-    def updated(self, words: bytes | bytearray) -> bytes:
-        record, (version, card_size, _, config_size, packed_size, *rest) = self.record, self.sizes
-        card_start = WORDS_START + len(words)
-        packed_start = card_start + card_size + config_size
-        journal_start = packed_start + packed_size
-        if len(record) - journal_start + 4 * len(self.journal) <= visits.JOURNAL_BYTES:
-            parts = [record[STAMP:WORDS_START], words, record[card_start:], *self.journal]
-        else:
-            journal = b"".join([record[journal_start:], *self.journal])
-            packed = visits.pack(visits.unpack(record[packed_start:journal_start], journal))
-            header = _HEADER.pack(version, card_size, self.words, config_size, len(packed), *rest)
-            parts = [header, words, record[card_start:packed_start], packed]
+    def _open(self, record: bytes) -> bool:
+        """Gives whether it can be served as it is: whole, up to date, and with room for visits."""
+        if len(record) < _SCHEMA_START:
+            return False
+        _, schema, state, config, packed, self.generation = _HEADER.unpack_from(record, STAMP)
+        self._record, self._start = record, _SCHEMA_START + schema
+        self._end = self._start + state
+        self.schema, _, expected, self.policy_size = _layout(record[_SCHEMA_START : self._start])
+        journal = len(record) - self._end - config - packed
+        return state == expected and 0 <= journal <= visits.JOURNAL_BYTES and not journal % 4
+
+    @property
+    def state(self) -> bytes:
+        return self._record[self._start : self._end]
+
+    def updated(self, state: bytes | bytearray) -> bytes:
+        record = self._record
+        parts = [record[STAMP : self._start], state, record[self._end :], *self.journal]
         return envelope.seal(b"".join(parts))
 
 
 @dataclass(frozen=True)
-class Cell:
+class StoredCell:
     """A record opened whole."""
 
     config: CellConfig
-    words: Floats
+    state: Bytes
     generation: bytes
-    packed_visits: bytes
+    packed_visits: bytes = _NO_VISITS
     journal: bytes = b""
 
     @classmethod
     def new(cls, config: CellConfig) -> Self:
-        nothing = visits.pack(np.zeros(0, np.int64))
-        return cls(config, new_cell(config), secrets.token_bytes(8), nothing)
+        return cls(config, new_cell(config), secrets.token_bytes(8))
 
     @classmethod
+    @_reading()
     def unpack(cls, record: bytes) -> Self:
-        packed = PackedCell(record)
-        _, card_size, words, config_size, packed_size, *_ = packed.sizes
-        config_start = WORDS_START + 8 * words + card_size
-        packed_start = config_start + config_size
+        if envelope.check(record, _REMEDY) == 1:
+            state, config, generation, counts = cell_record_1.read(record)
+            stored_versions, packed, journal = (1, 1), visits.pack(counts), b""
+        else:
+            _, *sizes, generation = _HEADER.unpack_from(record, STAMP)
+            parts = struct.Struct(f"{_SCHEMA_START}x" + "".join(f"{each}s" for each in sizes))
+            schema, state, config, packed = parts.unpack_from(record)
+            stored_versions, journal = _layout(schema).versions, record[parts.size :]
+        config = _config(config)
         return cls(
-            _config(record[config_start:packed_start]),
-            np.frombuffer(record, "<f8", words, WORDS_START).copy(),
-            packed.generation,
-            record[packed_start : packed_start + packed_size],
-            record[packed_start + packed_size :],
+            config, upgraded_cell(state, config, stored_versions), generation, packed, journal
         )
 
     def pack(self) -> bytes:
-        config = self.config
-        card = orjson.dumps([config.algorithm, list(config.classes), feedback_class(config)])
-        stored = config.model_dump_json().encode()
-        sizes = (len(card), len(self.words), len(stored), len(self.packed_visits))
-        header = _HEADER.pack(envelope.FORMAT, *sizes, config.capacity, self.generation)
-        parts = [header, self.words.tobytes(), card, stored, self.packed_visits, self.journal]
-        return envelope.seal(b"".join(parts))
+        schema = orjson.dumps([*versions(self.config.algorithm), *CallSchema.of(self.config)])
+        parts = [schema, self.state.tobytes(), _config_json(self.config), self.packed_visits]
+        header = _HEADER.pack(envelope.FORMAT, *map(len, parts), self.generation)
+        return envelope.seal(b"".join([header, *parts, self.journal]))
+
+    def folded(self) -> Self:
+        return replace(self, packed_visits=visits.pack(self._visits()), journal=b"")
 
     def reconfigured(self, config: CellConfig) -> Self:
-        words = reconfigure(self.words, self.config, config)
-        old = self._visits()
-        counts = np.zeros((len(old), len(config.classes)), np.int64)
-        for column, name in enumerate(config.classes):
-            if name in self.config.classes:
-                counts[:, column] = old[:, list(self.config.classes).index(name)]
-        return type(self)(config, words, self.generation, visits.pack(counts.ravel()))
+        changed = replace(self, config=config, state=reconfigure(self.state, self.config, config))
+        if list(config.classes) == list(self.config.classes):
+            return changed
+        origins = np.array(class_origins(self.config, config))
+        counts = self._visits().take(origins, axis=1) * (origins >= 0)
+        return replace(changed, packed_visits=visits.pack(counts), journal=b"")
 
     def summary(self) -> dict[str, Any]:
         config = self.config
         fixed = {"capacity": config.capacity, "algorithm": config.algorithm}
-        return fixed | status.summary(config, self.words)
+        return fixed | status.summary(config, self.state)
 
     def status(self) -> dict[str, Any]:
-        return self.config.model_dump() | status.status(self.config, self.words)
+        return self.config.model_dump() | status.status(self.config, self.state)
 
     def q_table(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
-        return status.q_table(self.config, self.words, self._visits(), rows)
+        return status.q_table(self.config, self.state, self._visits(), rows)
 
+    @_reading()
     def _visits(self) -> visits.Counts:
-        counts = visits.unpack(self.packed_visits, self.journal)
-        return visits.as_table(counts, self.config.capacity + 1, len(self.config.classes))
+        config = self.config
+        return visits.unpack(self.packed_visits, self.journal, config.capacity, len(config.classes))

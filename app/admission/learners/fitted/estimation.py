@@ -17,7 +17,7 @@ The sums are kept with several memories, and each counts by how well it has pred
 
 import math
 
-from app.admission.layout import CAPACITY, LEFT_BUSY, PROTECTED, UNITS, Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learner import Call
 from app.admission.learners.fitted.holding import follow_holders, learn_speeds, update_speeds
 from app.admission.learners.fitted.state import (
@@ -43,7 +43,8 @@ from app.admission.learners.fitted.state import (
     UNSEEN,
     State,
 )
-from app.admission.tally import is_wild
+from app.admission.state import CellState
+from app.admission.tally import usual_after
 from app.kernel.jit import Floats, jitable
 
 BLOCK = 8  # calls between estimates
@@ -58,24 +59,25 @@ _PREFERENCE = 0.3  # in log-likelihood, for each longer memory
 
 
 @jitable
-def _believable(cell: Cell, state: State, call: Call) -> bool:
+def _believable(cell: CellState, state: State, call: Call) -> bool:
     own, largest = state.own, 1.0
     for index in range(len(state.classes)):
-        largest = max(largest, cell.classes[index, UNITS])
-    movement, limit = abs(call.busy - cell.tally[LEFT_BUSY]), 7 * own[MOVEMENT] + 4 * largest
-    if not call.follows or call.busy > 2 * cell.tally[CAPACITY]:
+        largest = max(largest, cell.classes[index].units)
+    movement, limit = abs(call.busy - cell.tally.left_busy), 7 * own[MOVEMENT] + 4 * largest
+    if not call.follows or call.busy > 2 * cell.tally.capacity:
         return False
-    return not is_wild(own, MOVEMENT, movement, limit, own[STAGES] + 1)
+    own[MOVEMENT] = usual_after(own[MOVEMENT], movement, limit, own[STAGES] + 1)
+    return bool(movement <= limit)
 
 
 @jitable
-def record(cell: Cell, state: State, call: Call) -> None:
+def record(cell: CellState, state: State, call: Call) -> None:
     """Add the gap that this call ends to the current block."""
     if not _believable(cell, state, call):
         follow_holders(cell, state, call)
         return
     tally, own, block = cell.tally, state.own, state.sums[MEMORIES]
-    change = call.busy - tally[LEFT_BUSY]
+    change = call.busy - tally.left_busy
     own[STAGES] += 1
     learn_speeds(cell, state, call)
     follow_holders(cell, state, call)
@@ -87,9 +89,9 @@ def record(cell: Cell, state: State, call: Call) -> None:
     block[RISE] += max(change, 0.0)
     block[FALL] += max(-change, 0.0)
 
-    protected = int(tally[PROTECTED])
+    protected = int(tally.protected)
     if protected >= 0:
-        units = cell.classes[protected, UNITS]
+        units = cell.classes[protected].units
         if call.busy < no_room(cell, protected):
             above = min(max(change + units, 0.0), units)
             block[ARRIVAL_ABOVE] += above
@@ -100,7 +102,7 @@ def record(cell: Cell, state: State, call: Call) -> None:
     above = 0.0
     if change > 0:
         for index in range(len(state.classes)):
-            above += state.classes[index, SHARE] * min(change / cell.classes[index, UNITS], 1.0)
+            above += state.classes[index, SHARE] * min(change / cell.classes[index].units, 1.0)
     block[DEPARTURE_ABOVE] += call.busy * above
     block[DEPARTURE_BELOW] += call.busy * (1 - above)
 
@@ -117,26 +119,26 @@ def _pace(state: State, sums: Floats) -> float:
 
 
 @jitable
-def _share(cell: Cell, sums: Floats, index: int) -> float:
+def _share(cell: CellState, sums: Floats, index: int) -> float:
     """Until one is seen, no protected call is expected."""
-    others = max(len(cell.thresholds) - 1, 1)
-    prior = 0.0 if index == cell.tally[PROTECTED] else 1 / others
+    others = max(len(cell.classes) - 1, 1)
+    prior = 0.0 if index == cell.tally.protected else 1 / others
     return float((sums[COUNTS + index] + prior) / (sums[CALLS] + 1))
 
 
 @jitable
-def _solve(cell: Cell, state: State, sums: Floats) -> tuple[float, float]:
+def _solve(cell: CellState, state: State, sums: Floats) -> tuple[float, float]:
     """a and μ. The prior is a few calls to a fairly busy cell."""
     units = 0.0
     for index in range(len(state.classes)):
-        units += _share(cell, sums, index) * cell.classes[index, UNITS]
+        units += _share(cell, sums, index) * cell.classes[index].units
     rise, fall = sums[RISE], sums[FALL] + _PRIOR_CALLS * units
     arrival_above = sums[ARRIVAL_ABOVE] + _PRIOR_CALLS
-    departure_below = sums[DEPARTURE_BELOW] + _PRIOR_CALLS * _PRIOR_LOAD * cell.tally[CAPACITY]
+    departure_below = sums[DEPARTURE_BELOW] + _PRIOR_CALLS * _PRIOR_LOAD * cell.tally.capacity
     straight = arrival_above * departure_below
     determinant = max(straight - sums[ARRIVAL_BELOW] * sums[DEPARTURE_ABOVE], 0.05 * straight)
     unseen = (rise * departure_below + fall * sums[DEPARTURE_ABOVE]) / determinant
-    if cell.tally[PROTECTED] < 0:
+    if cell.tally.protected < 0:
         unseen = 0.0
     freed = fall - rise + unseen * (arrival_above + sums[ARRIVAL_BELOW])
     exposure = (departure_below + sums[DEPARTURE_ABOVE]) * _pace(state, sums)
@@ -155,7 +157,7 @@ def _error(block: Floats, equation: int, unseen: float, departure: float, share:
 
 
 @jitable
-def _score(cell: Cell, state: State) -> None:
+def _score(cell: CellState, state: State) -> None:
     """Charge each memory for its errors on the block, then let it learn the block."""
     own, sums, noise = state.own, state.sums, state.noise
     block, classes = sums[MEMORIES], len(state.classes)
@@ -196,7 +198,7 @@ def _forget_after_change(state: State) -> int:
 
 
 @jitable
-def estimate(cell: Cell, state: State) -> None:
+def estimate(cell: CellState, state: State) -> None:
     """Take in a full block."""
     update_speeds(state, BLOCK)
     _score(cell, state)

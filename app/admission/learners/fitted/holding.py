@@ -8,7 +8,7 @@ shares are too vague.
 
 import math
 
-from app.admission.layout import PROTECTED, UNITS, Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learner import Call
 from app.admission.learners.fitted.state import (
     DEPARTED,
@@ -25,6 +25,7 @@ from app.admission.learners.fitted.state import (
     USUALLY_HELD,
     State,
 )
+from app.admission.state import CellState
 from app.kernel.jit import jitable
 
 _SPEED_MEMORY = 10_000.0  # calls
@@ -34,13 +35,13 @@ _MOST_UNSEEN = 0.02  # more unreported arrivals than this hide the departures
 
 
 @jitable
-def _learn_from_split(cell: Cell, state: State, call: Call) -> None:
+def _learn_from_split(cell: CellState, state: State, call: Call) -> None:
     for index in range(len(state.classes)):
-        row, units = state.classes[index], cell.classes[index, UNITS]
-        row[DEPARTED] += (row[HELD] - call.split[index]) / units
-        if index == cell.tally[PROTECTED] and call.busy < no_room(cell, index):
+        row, units = state.classes[index], cell.classes[index].units
+        row[DEPARTED] += (row[HELD] - cell.classes[index].held) / units
+        if index == cell.tally.protected and call.busy < no_room(cell, index):
             row[DEPARTED] += state.own[UNSEEN]
-        row[EXPECTED] += state.own[DEPARTURE] * call.split[index] / units
+        row[EXPECTED] += state.own[DEPARTURE] * cell.classes[index].held / units
 
 
 @jitable
@@ -69,34 +70,34 @@ def _learn_from_total(state: State, call: Call) -> None:
 
 
 @jitable
-def learn_speeds(cell: Cell, state: State, call: Call) -> None:
-    if len(call.split) > 0:
+def learn_speeds(cell: CellState, state: State, call: Call) -> None:
+    if call.split:
         if state.own[HAD_SPLIT] > 0:
             _learn_from_split(cell, state, call)
     elif call.timed and call.elapsed > 0 and state.own[UNSEEN] < _MOST_UNSEEN:
         for index in range(1, len(state.classes)):
-            if cell.classes[index, UNITS] != cell.classes[0, UNITS]:
+            if cell.classes[index].units != cell.classes[0].units:
                 _learn_from_total(state, call)
                 break
 
 
 @jitable
-def _blame(cell: Cell, state: State, index: int, fall: float) -> float:
+def _blame(cell: CellState, state: State, index: int, fall: float) -> float:
     """How much of a fall goes to each of this class's units, in proportion."""
-    units = cell.classes[index, UNITS]
+    units = cell.classes[index].units
     return float(state.classes[index, SPEED] * math.sqrt(units)) if units <= fall + 0.5 else 0.0
 
 
 @jitable
-def follow_holders(cell: Cell, state: State, call: Call) -> None:
+def follow_holders(cell: CellState, state: State, call: Call) -> None:
     """Bring HELD up to this call."""
-    classes, protected = state.classes, max(int(cell.tally[PROTECTED]), 0)
-    state.own[HAD_SPLIT] = len(call.split) > 0
-    if len(call.split) > 0:
+    classes, protected = state.classes, max(int(cell.tally.protected), 0)
+    state.own[HAD_SPLIT] = call.split
+    if call.split:
         for index in range(len(classes)):
-            classes[index, HELD] = call.split[index]
+            classes[index, HELD] = cell.classes[index].held
         return
-    classes[protected, HELD] += state.own[UNSEEN] * cell.classes[protected, UNITS]
+    classes[protected, HELD] += state.own[UNSEEN] * cell.classes[protected].units
     fall, blamed, held = -float(call.busy), 1e-9, 0.0
     for index in range(len(classes)):
         fall += classes[index, HELD]

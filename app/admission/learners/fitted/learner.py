@@ -20,17 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from app.admission.layout import (
-    CAP,
-    CAPACITY,
-    LATEST_CALLS,
-    LATEST_SECONDS,
-    PROTECTED,
-    UNITS,
-    WEIGHT,
-    Cell,
-    no_room,
-)
+from app.admission.bounds import no_room
 from app.admission.learner import Call, Learner
 from app.admission.learners.complete_sharing import COMPLETE_SHARING
 from app.admission.learners.fitted.caps import cap_status, optimise_within_caps, owe
@@ -62,10 +52,12 @@ from app.admission.learners.fitted.state import (
     UNSEEN,
     State,
     carry,
+    layout,
     state_view,
-    words,
 )
+from app.admission.state import CellState, ClassTally, Tally
 from app.kernel.jit import Floats, Kernel, jitable
+from app.kernel.state import Bytes, Rows, table
 
 # A plan's work grows with the cell, and so does the number of calls in a holding time.
 _STATES_PER_CALL = 4
@@ -75,19 +67,19 @@ _SHADOW_CALLS = 100.0
 
 
 @jitable
-def _plan(cell: Cell, state: State) -> None:
+def _plan(cell: CellState, state: State) -> None:
     adopt_estimates(cell, state)
     chain = cell_chain(cell, state)
     optimise_within_caps(cell, state, chain)
     price_differences(cell, state, chain)
     for index in range(len(state.classes)):
-        cell.thresholds[index] = threshold_of(cell, chain, index)
+        cell.classes[index].threshold = threshold_of(cell, chain, index)
         state.classes[index, BLOCKING] = chain.classes[index, REFUSED]
     state.own[SINCE_PLAN] = 0
 
 
 @jitable
-def _account(cell: Cell, state: State, index: int, offered: float, refused: float) -> None:
+def _account(cell: CellState, state: State, index: int, offered: float, refused: float) -> None:
     """Set refusals against the model's and the cap's, unless another policy caused them."""
     if state.own[SHADOW_LEFT] == 0 and state.own[PLANNED_DEPARTURE] > 0:
         row, kept = state.classes[index], max(1 - offered / _REFUSAL_MEMORY, 0.0)
@@ -97,11 +89,11 @@ def _account(cell: Cell, state: State, index: int, offered: float, refused: floa
 
 
 @jitable
-def learn(cell: Cell, call: Call) -> None:
-    state, protected = state_view(cell), int(cell.tally[PROTECTED])
+def learn(cell: CellState, call: Call) -> None:
+    state, protected = state_view(cell), int(cell.tally.protected)
     own = state.own
     record(cell, state, call)
-    own[SHADOW_LEFT] = _SHADOW_CALLS if call.shadowed else max(own[SHADOW_LEFT] - 1, 0.0)
+    own[SHADOW_LEFT] = _SHADOW_CALLS if cell.tally.in_shadow else max(own[SHADOW_LEFT] - 1, 0.0)
     if protected >= 0 and call.follows:
         refused = call.unseen_refusals
         if refused < 0:
@@ -110,30 +102,30 @@ def learn(cell: Cell, call: Call) -> None:
     own[SINCE_PLAN] += 1
     if state.sums[MEMORIES, CALLS] >= BLOCK:
         estimate(cell, state)
-        states = cell.tally[CAPACITY] / state_units(cell)
+        states = cell.tally.capacity / state_units(cell)
         if own[SINCE_PLAN] >= min(states / _STATES_PER_CALL, own[STAGES] / 2):
             _plan(cell, state)
 
 
 @jitable
-def note(cell: Cell, call: Call, advised: bool, admitted: bool) -> None:
+def note(cell: CellState, call: Call, advised: bool, admitted: bool) -> None:
     state = state_view(cell)
     if admitted:
-        state.classes[call.call_class, HELD] += cell.classes[call.call_class, UNITS]
+        state.classes[call.call_class, HELD] += cell.classes[call.call_class].units
     if admitted != advised and call.busy < no_room(cell, call.call_class):
         note_difference(state, call, admitted)
     _account(cell, state, call.call_class, 1.0, 0.0 if admitted else 1.0)
 
 
-def _settle(thresholds: Floats, tally: Floats, classes: Floats, own: Floats) -> None:
-    cell = Cell(thresholds, tally, classes, own)
+def _settle(tally: Rows[Tally], classes: Rows[ClassTally], own: Bytes) -> None:
+    cell = CellState(tally[0], classes, own)
     for _ in range(_PLANS_TO_SETTLE):
         _plan(cell, state_view(cell))
 
 
-def _tabulate(thresholds: Floats, tally: Floats, classes: Floats, own: Floats, q: Floats) -> None:
+def _tabulate(tally: Rows[Tally], classes: Rows[ClassTally], own: Bytes, q: Floats) -> None:
     """(8), relative to an empty cell."""
-    cell = Cell(thresholds, tally, classes, own)
+    cell = CellState(tally[0], classes, own)
     chain = cell_chain(cell, state_view(cell))
     evaluate(chain)
     for index in range(len(q)):
@@ -146,34 +138,34 @@ def _tabulate(thresholds: Floats, tally: Floats, classes: Floats, own: Floats, q
                 q[index, busy, 1] = value + chain.prices[index, where] * size
 
 
-_CELL = ("f8[::1]", "f8[::1]", "f8[:,::1]", "f8[::1]")
+_CELL = (Tally, ClassTally, "u1[::1]")
 _SETTLE = Kernel(_settle, *_CELL)
 _TABULATE = Kernel(_tabulate, *_CELL, "f8[:,:,::1]")
 
 
-def set_thresholds(cell: Cell) -> None:
+def set_thresholds(cell: CellState) -> None:
     """Until it has seen some calls, it admits all that fit."""
     state = state_view(cell)
     COMPLETE_SHARING.set_thresholds(cell)
     state.classes[state.classes[:, SPEED] == 0, SPEED] = 1
     if state.own[PLANNED_DEPARTURE] > 0:
-        _SETTLE(*cell)
+        _SETTLE(np.array([cell.tally]), cell.classes, cell.learner)
 
 
-def q_values(cell: Cell) -> Floats:
-    q = np.zeros((len(cell.classes), int(cell.tally[CAPACITY]) + 1, 2))
+def q_values(cell: CellState) -> Floats:
+    q = np.zeros((len(cell.classes), int(cell.tally.capacity) + 1, 2))
     if state_view(cell).own[PLANNED_DEPARTURE] > 0:
-        _TABULATE(*(each.copy() for each in cell), q)
+        _TABULATE(np.array([cell.tally]), cell.classes, cell.learner.copy(), q)
     else:
-        q[..., 0] = cell.classes[:, WEIGHT, np.newaxis]
+        q[..., 0] = table(ClassTally, cell.classes)["weight"][:, np.newaxis]
     return q
 
 
-def status(cell: Cell, names: list[str]) -> dict[str, Any]:
+def status(cell: CellState, names: list[str]) -> dict[str, Any]:
     state = state_view(cell)
     known = state.own[PLANNED_DEPARTURE] > 0
-    rates = state.own[STEADY_DEPARTURE] * state.classes[:, SPEED] * cell.tally[LATEST_CALLS]
-    seconds = float(cell.tally[LATEST_SECONDS])
+    rates = state.own[STEADY_DEPARTURE] * state.classes[:, SPEED] * cell.tally.latest_calls
+    seconds = float(cell.tally.latest_seconds)
     return {
         "holding_seconds": {
             name: seconds / rate if rate > 0 and seconds > 0 else None
@@ -186,7 +178,7 @@ def status(cell: Cell, names: list[str]) -> dict[str, Any]:
         "caps": {
             name: cap_status(cell, state, index)
             for index, name in enumerate(names)
-            if cell.classes[index, CAP] < 1
+            if cell.classes[index].max_blocking < 1
         },
         "estimated_saving": float(state.own[SAVING]),
     }
@@ -196,10 +188,10 @@ FITTED = Learner(
     set_thresholds,
     learn,
     note=note,
-    words=words,
+    layout=layout,
     carry=carry,
     q_values=q_values,
-    unseen_share=lambda cell: float(cell.own[STEADY_UNSEEN]),
+    unseen_share=lambda cell: float(state_view(cell).own[STEADY_UNSEEN]),
     status=status,
     meets_caps=True,
 )

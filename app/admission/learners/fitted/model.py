@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from app.admission.layout import CAPACITY, PROTECTED, UNITS, WEIGHT, Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learners.fitted.chain import (
     ARRIVALS,
     CALL_SIZE,
@@ -32,6 +32,7 @@ from app.admission.learners.fitted.state import (
     UNSEEN,
     State,
 )
+from app.admission.state import CellState
 from app.kernel.jit import jitable
 
 _LONGEST_JUMP = 8  # states; the work grows as its square
@@ -45,13 +46,13 @@ _LEVELLING = 0.7
 
 
 @jitable
-def adopt_estimates(cell: Cell, state: State) -> None:
+def adopt_estimates(cell: CellState, state: State) -> None:
     own, classes = state.own, state.classes
     carried, held = 0.0, 0.0
     for index in range(len(classes)):
         row = classes[index]
-        row[RATE] = row[REPORTED] + (own[UNSEEN] if index == cell.tally[PROTECTED] else 0.0)
-        flow = row[RATE] * cell.classes[index, UNITS] * max(1 - row[BLOCKING], 0.01) + 1e-12
+        row[RATE] = row[REPORTED] + (own[UNSEEN] if index == cell.tally.protected else 0.0)
+        flow = row[RATE] * cell.classes[index].units * max(1 - row[BLOCKING], 0.01) + 1e-12
         row[SHARE] = flow / row[SPEED]
         carried += flow
         held += row[SHARE]
@@ -77,29 +78,29 @@ def surprise(state: State, index: int) -> float:
 
 
 @jitable
-def set_costs(cell: Cell, state: State, chain: Chain) -> None:
+def set_costs(cell: CellState, state: State, chain: Chain) -> None:
     heaviest = 1e-9
     for index in range(len(cell.classes)):
-        heaviest = max(heaviest, cell.classes[index, WEIGHT])
+        heaviest = max(heaviest, cell.classes[index].weight)
     for index in range(len(cell.classes)):
         # The floor gives idle units even to calls that weigh nothing.
-        weight = max(cell.classes[index, WEIGHT], 1e-6 * heaviest)
+        weight = max(cell.classes[index].weight, 1e-6 * heaviest)
         weight *= surprise(state, index) * math.exp(state.classes[index, BOOST])
         chain.classes[index, LOSS_COST] = weight / chain.classes[index, CALL_SIZE]
 
 
 @jitable
-def state_units(cell: Cell) -> float:
+def state_units(cell: CellState) -> float:
     """How many units one state of the chain stands for."""
     common, largest = 0, 1
     for index in range(len(cell.classes)):
-        units = int(cell.classes[index, UNITS])
+        units = int(cell.classes[index].units)
         common, largest = math.gcd(common, units), max(largest, units)
     return max(float(common), largest / _LONGEST_JUMP)
 
 
 @jitable
-def state_of(cell: Cell, chain: Chain, index: int, busy: float) -> int:
+def state_of(cell: CellState, chain: Chain, index: int, busy: float) -> int:
     """Counted from the state where the class no longer fits, as that is what prices depend on."""
     states = len(chain.values)
     free = math.ceil((no_room(cell, index) - busy) / state_units(cell) - 1e-9)
@@ -107,18 +108,18 @@ def state_of(cell: Cell, chain: Chain, index: int, busy: float) -> int:
 
 
 @jitable
-def threshold_of(cell: Cell, chain: Chain, index: int) -> int:
+def threshold_of(cell: CellState, chain: Chain, index: int) -> int:
     row = chain.classes[index]
     reserve = (len(chain.values) - row[JUMP] - row[LIMIT]) * state_units(cell)
     return max(no_room(cell, index) - int(reserve + 1e-9), 0) if row[LIMIT] > 0 else 0
 
 
 @jitable
-def cell_chain(cell: Cell, state: State) -> Chain:
+def cell_chain(cell: CellState, state: State) -> Chain:
     step, classes = state_units(cell), np.zeros((len(cell.classes), CHAIN_COLUMNS))
-    top = int(cell.tally[CAPACITY] / step + 1e-9)
+    top = int(cell.tally.capacity / step + 1e-9)
     for index in range(len(classes)):
-        row, known, units = classes[index], state.classes[index], cell.classes[index, UNITS]
+        row, known, units = classes[index], state.classes[index], cell.classes[index].units
         row[JUMP] = min(max(int(units / step + 0.5), 1), top)
         slowing = math.exp(_LEVELLING * math.log(known[PLANNED_SPEED]))
         row[CALL_SIZE] = units / (step * row[JUMP] * slowing)
@@ -127,6 +128,6 @@ def cell_chain(cell: Cell, state: State) -> Chain:
         row[OCCUPYING] = row[LEAVING] * known[SHARE] / row[JUMP]
     chain = new_chain(classes, top + 1)
     for index in range(len(classes)):
-        classes[index, LIMIT] = state_of(cell, chain, index, cell.thresholds[index])
+        classes[index, LIMIT] = state_of(cell, chain, index, cell.classes[index].threshold)
     set_costs(cell, state, chain)
     return chain

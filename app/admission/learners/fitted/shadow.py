@@ -7,11 +7,12 @@ count, and the sums of their `busy` and its square.
 
 import math
 
-from app.admission.layout import Cell, no_room
+from app.admission.bounds import no_room
 from app.admission.learner import Call
 from app.admission.learners.fitted.chain import CALL_SIZE, LOSS_COST, Chain
 from app.admission.learners.fitted.model import state_of
 from app.admission.learners.fitted.state import OVERRULED, SAVING, TURNED_AWAY, State
+from app.admission.state import CellState
 from app.kernel.jit import jitable
 
 
@@ -24,7 +25,7 @@ def note_difference(state: State, call: Call, admitted: bool) -> None:
 
 
 @jitable
-def _price(cell: Cell, chain: Chain, index: int, busy: float) -> float:
+def _price(cell: CellState, chain: Chain, index: int, busy: float) -> float:
     below, last = float(int(busy)), no_room(cell, index) - 1.0
     low = chain.prices[index, state_of(cell, chain, index, min(below, last))]
     high = chain.prices[index, state_of(cell, chain, index, min(below + 1, last))]
@@ -32,7 +33,7 @@ def _price(cell: Cell, chain: Chain, index: int, busy: float) -> float:
 
 
 @jitable
-def price_differences(cell: Cell, state: State, chain: Chain) -> None:
+def price_differences(cell: CellState, state: State, chain: Chain) -> None:
     """Prices are convex in `busy`, so take their mean a standard deviation to either side."""
     for index in range(len(state.classes)):
         row, modelled = state.classes[index], chain.classes[index]

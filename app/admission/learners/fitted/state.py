@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
-from app.admission.layout import Cell
+import numpy as np
+
+from app.admission.state import CellState
 from app.kernel.jit import Floats, jitable
+from app.kernel.state import Record
 
 (
     STAGES,  # gaps between calls that were learned from
@@ -73,13 +76,18 @@ class State(NamedTuple):
     noise: Floats  # the variance of a block's errors: in rise, in net change, and in each count
 
 
-def words(capacity: int, classes: int) -> int:
-    return SCALARS + classes * COLUMNS + (MEMORIES + 1) * (COUNTS + 2 * classes) + 2 + classes
+class Number(Record):
+    value: float
+
+
+def layout(capacity: int, classes: int) -> list[tuple[type[Record], int]]:
+    sums = (MEMORIES + 1) * (COUNTS + 2 * classes)
+    return [(Number, SCALARS + classes * COLUMNS + sums + 2 + classes)]
 
 
 @jitable
-def state_view(cell: Cell) -> State:
-    own, classes = cell.own, len(cell.thresholds)
+def state_view(cell: CellState) -> State:
+    own, classes = cell.learner.view(np.float64), len(cell.classes)
     sums, noise = SCALARS + classes * COLUMNS, len(own) - 2 - classes
     return State(
         own,
@@ -89,7 +97,7 @@ def state_view(cell: Cell) -> State:
     )
 
 
-def carry(old: Cell, new: Cell, origins: list[int]) -> None:
+def carry(old: CellState, new: CellState, origins: list[int]) -> None:
     """Rates don't depend on capacity or weights, so all of them carry over."""
     before, after = state_view(old), state_view(new)
     after.own[:SCALARS] = before.own[:SCALARS]
