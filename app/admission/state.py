@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from app.kernel.jit import Floats, jitable
-from app.kernel.state import Bytes, Float32, Int16, Int32, Record, Rows, rows, size, view
+from app.kernel.state import Bytes, Float32, Int16, Int32, Record, Rows, inlined, rows, size, view
 
 
 class Tally(Record):
@@ -65,7 +65,7 @@ def tally_size(classes: int) -> int:
     return size(Tally) + classes * size(ClassTally)
 
 
-@jitable
+@inlined
 def cell_state(stored: Bytes) -> CellState:
     tally = view(Tally, stored, 0)
     classes = rows(ClassTally, stored, size(Tally), tally.classes)

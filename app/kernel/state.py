@@ -28,11 +28,11 @@ from typing import (
 
 import numba
 import numpy as np
-from numba.extending import typeof_impl
+from numba.extending import register_jitable, typeof_impl
 from numpy.typing import NDArray
 
 from app.kernel.jit import Floats as Floats
-from app.kernel.jit import jitable
+from app.kernel.jit import Function, jitable
 from app.kernel.parameters import Parameters
 
 Bytes = NDArray[np.uint8]
@@ -111,6 +111,12 @@ def rows(kind: type[Kind], stored: Bytes, start: int, count: int) -> Rows[Kind]:
 def view(kind: type[Kind], stored: Bytes, start: int) -> Kind:
     """The record at the byte `start`. In a kernel it doesn't keep `stored` alive."""
     return rows(kind, stored, start, 1)[0]
+
+
+def inlined(function: Function) -> Function:
+    """`jitable`, for one that gives a tuple with a record in it, which numba can't return."""
+    register_jitable(inline="always", no_cfunc_wrapper=True)(function)
+    return function
 
 
 def table(kind: type[Record], stored: Buffer | Rows[Record]) -> NDArray[Any]:

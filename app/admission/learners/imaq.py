@@ -34,7 +34,7 @@ from app.admission.upgrades import imaq_1
 from app.kernel.draws import uniform
 from app.kernel.jit import Floats, jitable
 from app.kernel.parameters import Parameters
-from app.kernel.state import Record, Rows, copy_fields, rows, size, table, view
+from app.kernel.state import Record, Rows, copy_fields, inlined, rows, size, table, view
 
 
 class ImaqParameters(Parameters):
@@ -106,7 +106,7 @@ def _layout(capacity: int, classes: int) -> list[tuple[type[Record], int]]:
     return [(Progress, 1), (Pair, pairs), (Transition, pairs * (capacity + 1))]
 
 
-@jitable
+@inlined
 def _model(cell: CellState) -> Model:
     stored, pairs = cell.learner, _pair_count(int(cell.tally.capacity), len(cell.classes))
     start = size(ImaqParameters) + size(Progress)
@@ -148,7 +148,8 @@ def _update(cell: CellState, model: Model, pair: int, reference: float) -> None:
     params, progress, pairs, transitions = model
     states, future = cell.tally.capacity + 1, 0.0
     for busy in range(states):
-        if (visits := transitions[pair * states + busy].visits) > 0:
+        visits = transitions[pair * states + busy].visits
+        if visits > 0:
             future += visits * _value(cell, pairs, busy)
     # ρτ by (12). Until time has been seen to pass, every stage counts as equally long.
     usual_cost = progress.greedy_cost / progress.stages
