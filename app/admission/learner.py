@@ -81,6 +81,6 @@ class Learner:
 
     def size(self, capacity: int, classes: int) -> int:
         """In bytes, rounded up so that the next cell of a batch is aligned."""
-        parts = [(self.parameters, 1), *self.layout(capacity, classes)]
-        used = sum(kind.dtype.itemsize * count for kind, count in parts)
+        used = sum(kind.dtype.itemsize * count for kind, count in self.layout(capacity, classes))
+        used += self.parameters.dtype.itemsize
         return used + -used % 8

@@ -15,7 +15,9 @@ SOUND = StoredCell.new(CellConfig(capacity=5, algorithm="imaq")).pack()[STAMP:]
 DAMAGED = {
     "no header": lambda first: SOUND[:5],
     "cut short": lambda first: SOUND[:-40],
-    "another size of state": lambda first: SOUND.replace(b'"imaq",5', b'"imaq",9'),
+    "another size of state": lambda first: SOUND.replace(b'"imaq",5', b'"imaq",9').replace(
+        b":5,", b":9,"
+    ),
     "no schema": lambda first: SOUND.replace(b'"imaq",5', b'"imaq";5'),
     "wild visits": lambda first: SOUND + b"\xff" * 1_000,
     "format 1, cut short": lambda first: first[:-900],

@@ -274,7 +274,7 @@ def carry(old: CellState, new: CellState, origins: list[int]) -> None:
         if origins[index] not in before:
             continue
         pairs, transitions = all_pairs[gained], all_transitions[gained]
-        kept, kept_transitions = (each[lost] for each in before[origins[index]])
+        kept, kept_transitions = before[origins[index]][0][lost], before[origins[index]][1][lost]
         pairs[...] = kept
         for busy in range(old.tally.capacity + 1):
             transitions[..., max(busy + growth, 0)] += kept_transitions[..., busy]
