@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from starlette.types import Lifespan
 
 from app.api import cells, dashboard, decisions, errors, health, history, metrics, networks
 from app.api.access import Access
+from app.api.query import only_known_parameters
+from app.api.schema import refine_schema
 
 
 def application(lifespan: Lifespan[FastAPI], roles: Mapping[str, str]) -> FastAPI:
@@ -20,12 +22,13 @@ def application(lifespan: Lifespan[FastAPI], roles: Mapping[str, str]) -> FastAP
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[Depends(only_known_parameters)],
         responses=errors.RESPONSES,
     )
     decisions.add_routes(app)
     for module in (cells, networks, history, health, metrics, dashboard):
         app.include_router(module.router)
-    dashboard.declare_keys(app)
+    refine_schema(app)
     errors.add_handlers(app)
     app.add_middleware(Access, roles=roles)
     return app

@@ -2,9 +2,8 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from app.contract.refusal import NotFound
@@ -66,16 +65,3 @@ async def static(name: str) -> FileResponse:
     if name not in _STATIC:
         raise NotFound("Not Found")
     return _file(_STATIC[name])
-
-
-def declare_keys(app: FastAPI) -> None:
-    """Give /docs its Authorize button. A security dependency would cost every request."""
-    plain = app.openapi
-
-    def with_keys() -> dict[str, Any]:
-        schema = plain()
-        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        schema["security"] = [{"key": []}, {}]  # a server may have no keys
-        return schema
-
-    app.openapi = with_keys  # type: ignore[method-assign]

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from app.api.bodies import read_body
 from app.api.errors import refusal_response, status_of
 from app.api.metrics import RouteMetrics
+from app.api.query import check_query
 from app.contract.refusal import Refusal, invalid
 
 _JSON = (b"content-type", b"application/json")
@@ -37,6 +38,8 @@ class DirectRoute(APIRoute):
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
         try:
+            if scope["query_string"]:
+                check_query(scope["query_string"], ())
             body = await read_body(scope, receive)
             try:
                 request = self._validate(body)

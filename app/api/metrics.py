@@ -14,8 +14,10 @@ from prometheus_client import (
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from app.api.errors import status_of
+from app.api.refusal_log import RefusalLog
 from app.contract.answers import Result
 from app.contract.feedback import STATUS_NAMES
+from app.contract.refusal import Refusal
 from app.engine.observer import Observer
 
 router = APIRouter(tags=["health"])
@@ -35,7 +37,7 @@ _LATENCY = Histogram(
     buckets=[0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1],
 )
 
-_ADMISSIONS = {True: "admit", False: "reject", None: None}
+_ADMISSIONS: dict[Any, str | None] = {True: "admit", False: "reject", None: None}
 
 # Made now, so that each series starts at zero.
 _BY_FEEDBACK = {status: _FEEDBACK.labels(status) for status in STATUS_NAMES if status}
@@ -44,28 +46,23 @@ for _status in (404, 409, 422, 500, 503):
     _REFUSED.labels(_status)
 
 
-def _kind(result: Any) -> Any:
-    """What the counters need to know of a result."""
-    if type(result) is not dict:
-        return status_of(result)
-    outcome = "channel" if "channel" in result else _ADMISSIONS[result.get("admit")]
-    return outcome, result.get("feedback"), result.get("degraded")
-
-
 class RouteMetrics:
     def __init__(self, path: str) -> None:
-        self._latency = _LATENCY.labels(path)
+        self._latency, self._refusals = _LATENCY.labels(path), RefusalLog(path)
 
     def answered(self, results: Sequence[Result], seconds: float) -> None:
         self._latency.observe(seconds)
-        kinds: dict[Any, int] = {}
-        for kind in map(_kind, results):
-            kinds[kind] = kinds.get(kind, 0) + 1
-        for kind, count in kinds.items():
-            if type(kind) is int:
-                _REFUSED.labels(kind).inc(count)
+        kinds: dict[tuple[Any, ...], int] = {}
+        for result in results:
+            if isinstance(result, Refusal):
+                _REFUSED.labels(status_of(result)).inc()
+                self._refusals.note(result)
                 continue
-            outcome, feedback, degraded = kind
+            get = result.get
+            outcome = "channel" if "channel" in result else _ADMISSIONS[get("admit")]
+            kind = (outcome, get("feedback"), get("degraded"))
+            kinds[kind] = kinds.get(kind, 0) + 1
+        for (outcome, feedback, degraded), count in kinds.items():
             if outcome:
                 _BY_OUTCOME[outcome].inc(count)
             if feedback:

@@ -41,9 +41,10 @@ def table(
     else:
         response = json_response(rows)
     if cursor is not None:
-        # Relative, so that it holds behind a proxy.
+        # Relative even to the root, so that a proxy's path prefix holds.
+        path = quote(request.scope["path"])
         query = urlencode({**request.query_params, "cursor": cursor})
-        response.headers["Link"] = f'<{quote(request.scope["path"])}?{query}>; rel="next"'
+        response.headers["Link"] = f'<.{"/.." * (path.count("/") - 1)}{path}?{query}>; rel="next"'
     return response
 
 

@@ -80,3 +80,18 @@ def test_the_log_is_json_and_names_the_store(server):
 def test_without_keys_a_web_page_cannot_drive_the_service(client, headers, status):
     response = client.http.post("/admit/batch", json={"requests": []}, headers=headers)
     assert response.status_code == status
+
+
+def test_refused_decisions_are_logged_with_their_cause_but_not_each_of_a_flood(server):
+    flood = {"requests": [{"cell_id": f"lost-{n}", "busy": 1} for n in range(500)]}
+    ask(server, KEYS["controller"], "POST", "/admit/batch", json=flood)
+    ask(server, KEYS["controller"], "POST", "/admit/batch", json={"requests": [{"busy": 1}]})
+    ask(server, None, "POST", "/feedback", json={})
+    lines = [json.loads(line) for line in server.log.read_text().splitlines()]
+    refused = [line for line in lines if line["event"] == "a request was refused"]
+    in_batches = [each for each in refused if each["route"] == "/admit/batch"]
+    assert [(each["status"], each["cause"], each["left_out_before"]) for each in in_batches] == [
+        *((404, f"cell_id: no cell 'lost-{n}'", 0) for n in range(3)),
+        (422, "cell_id: Field required", 497),
+    ]
+    assert any(each["status"] == 401 for each in refused)
