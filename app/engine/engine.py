@@ -24,7 +24,7 @@ class Engine:
         admissions = Admissions(store, observer, options.retry_window)
         choices = Choices(store, observer, options.retry_window, options.max_devices)
         self.store = store
-        self.cells = Cells(store, admissions, observer)
+        self.cells = Cells(store, admissions.policies, observer)
         self.networks = Networks(store, choices, observer)
         self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit
         self.choose = GroupCommit(choices, observer, options.queue_limit, options.lanes).submit

@@ -76,7 +76,7 @@ class Record(metaclass=_RecordType):
 def _field(hint: Any) -> tuple[Any, tuple[int, ...]]:
     kind, *shape = get_args(hint)[1:] if get_origin(hint) is Annotated else [hint]
     if isinstance(kind, _RecordType):  # as an `np.record` it would lose its alignment
-        kind = np.dtype(dict(kind.dtype.fields or {}), align=True)
+        kind = np.dtype(cast(Any, dict(kind.dtype.fields or {})), align=True)
     return kind, tuple(shape)
 
 

@@ -5,26 +5,23 @@ from collections.abc import Sequence
 
 from app.admission.batch import Batch
 from app.admission.events import REASONS
-from app.admission.registry import FIXED_THRESHOLDS
-from app.admission.schema import CallSchema
 from app.contract.answers import Admission, Result
 from app.contract.feedback import STATUS_NAMES
-from app.contract.refusal import Refusal, unavailable, unknown
+from app.contract.refusal import Refusal, unknown
 from app.contract.requests import Request
 from app.engine.batching.attempt import Attempt
-from app.engine.bounded import trim
+from app.engine.batching.effort import Effort
+from app.engine.cells.policies import Policies
 from app.engine.observer import Observer
 from app.engine.records import keys, visits
 from app.engine.records.cell_record import PackedCell
 from app.store.protocol import Store
 
-_KNOWN_CELLS = 100_000
-
 
 class Admissions:
     def __init__(self, store: Store, observer: Observer, retry_window: int) -> None:
         self._store, self._observer, self._retry_window = store, observer, retry_window
-        self._policies: dict[str, tuple[CallSchema, bytes | bytearray]] = {}
+        self.policies = Policies(store)
 
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         attempt = Attempt(self._store, requests, [keys.cell(each["cell_id"]) for each in requests])
@@ -63,8 +60,7 @@ class Admissions:
         for key, number in numbers.items():
             cell, state = cells[key], batch.state(number)
             records[key] = cell.updated(state)
-            self._policies[key] = (cell.schema, state[: cell.policy_size])
-        trim(self._policies, _KNOWN_CELLS)
+            self.policies.keep(latest[key][0], cell, state)
         lost = await attempt.commit(records, answers, self._retry_window, generations)
         self._observer.cells_changed(
             [(*latest[key], record) for key, record in records.items() if key not in lost]
@@ -74,31 +70,20 @@ class Admissions:
     def independent_names(self, requests: Sequence[Request]) -> list[str]:
         return [request["cell_id"] for request in requests]
 
-    def fall_back(self, request: Request) -> Result:
-        known = self._policies.get(keys.cell(request["cell_id"]))
-        if known is None:
-            return unavailable()
-        (schema, policy), batch = known, Batch()
-        batch.add_cell(policy)
-        try:
-            batch.add(FIXED_THRESHOLDS, 0, schema.arrival(request, time.time(), batch))
-        except Refusal as refusal:
-            return refusal
-        return _answers(batch)[0] | {
-            "reason": "last known threshold",
-            "decision_id": None,
-            "feedback": "unknown" if request.get("feedback") else None,
-            "degraded": True,
-        }
+    def record_of(self, request: Request) -> str:
+        cell_id: str = request["cell_id"]
+        return cell_id
 
-    def remember(self, cell_id: str, record: bytes | None) -> None:
-        """Keep a cell's policy for an outage, or forget that of a deleted cell."""
-        if record is None:
-            self._policies.pop(keys.cell(cell_id), None)
-            return
-        cell = PackedCell(record)
-        self._policies[keys.cell(cell_id)] = (cell.schema, cell.state[: cell.policy_size])
-        trim(self._policies, _KNOWN_CELLS)
+    def effort(self, request: Request) -> Effort:
+        return self.policies.effort(request["cell_id"])
+
+    async def look_up(self, requests: Sequence[Request]) -> None:
+        await self.policies.refresh(
+            set(map(self.record_of, requests)).difference(self.policies.known)
+        )
+
+    def fall_back(self, request: Request) -> Result:
+        return self.policies.answer(request)
 
     def _open(
         self, records: dict[str, bytes | None]
@@ -106,7 +91,7 @@ class Admissions:
         cells, refusals = {}, {}
         for key, record in records.items():
             if record is None:
-                self._policies.pop(key, None)
+                self.policies.remember(keys.name_in(key) or "", None)
                 continue
             try:
                 cells[key] = PackedCell(record)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from app.admission.config import CellConfig
 from app.contract.refusal import unknown
-from app.engine.cells.admit import Admissions
+from app.engine.cells.policies import Policies
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.cell_record import StoredCell
@@ -13,8 +13,8 @@ from app.store.protocol import Store
 
 
 class Cells:
-    def __init__(self, store: Store, admissions: Admissions, observer: Observer) -> None:
-        self._store, self._admissions, self._observer = store, admissions, observer
+    def __init__(self, store: Store, policies: Policies, observer: Observer) -> None:
+        self._store, self._policies, self._observer = store, policies, observer
 
     async def put(self, cell_id: str, config: CellConfig, reset: bool) -> StoredCell:
         def change(record: bytes | None) -> StoredCell:
@@ -38,12 +38,12 @@ class Cells:
         [record] = await self._store.read([keys.cell(cell_id)])
         if record is None:
             raise unknown("cell_id", cell_id)
-        self._admissions.remember(cell_id, record)
+        self._policies.remember(cell_id, record)
         return StoredCell.unpack(record)
 
     async def delete(self, cell_id: str) -> None:
         await erase(self._store, keys.cell(cell_id), StoredCell.unpack, unknown("cell_id", cell_id))
-        self._admissions.remember(cell_id, None)
+        self._policies.remember(cell_id, None)
         self._observer.cell_deleted(cell_id)
         await listing.unlist(self._store, keys.CELLS, keys.cell, [cell_id])
 
@@ -60,6 +60,6 @@ class Cells:
         record = await rewrite(
             self._store, key, StoredCell.unpack, lambda old: (change(old).pack(), joins)
         )
-        self._admissions.remember(cell_id, record)
+        self._policies.remember(cell_id, record)
         self._observer.cells_changed([(cell_id, None, record)])
         return StoredCell.unpack(record)

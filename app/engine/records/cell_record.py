@@ -26,6 +26,7 @@ from app.admission.registry import LEARNERS
 from app.admission.schema import CallSchema
 from app.admission.state import tally_size
 from app.contract.refusal import Refusal
+from app.engine.batching.effort import PER_BYTE, Effort
 from app.engine.records import cell_record_1, envelope, visits
 from app.kernel.state import Bytes, LaterVersion
 from app.store.protocol import STAMP
@@ -55,6 +56,7 @@ class _Layout(NamedTuple):
     versions: tuple[int, int]
     state_size: int  # or -1, unless these versions are today's
     policy_size: int  # the first bytes of the state, which hold thresholds and bounds
+    effort: Effort
 
 
 @lru_cache(4_096)
@@ -65,9 +67,10 @@ def _layout(stored: bytes) -> _Layout:
         raise envelope.TooNew
     schema, stored_versions = CallSchema(algorithm, *rest), (tally_version, learner_version)
     size = state_size(algorithm, schema.capacity, len(schema.classes))
+    effort = Effort(PER_BYTE * size + schema.capacity * len(schema.classes) / 50, 5)
     current = stored_versions == versions(algorithm)
     return _Layout(
-        schema, stored_versions, size if current else -1, tally_size(len(schema.classes))
+        schema, stored_versions, size if current else -1, tally_size(len(schema.classes)), effort
     )
 
 
@@ -91,7 +94,16 @@ def _config_json(config: CellConfig) -> bytes:
 class PackedCell:
     """A record opened no further than a decision needs."""
 
-    __slots__ = ("_end", "_record", "_start", "generation", "journal", "policy_size", "schema")
+    __slots__ = (
+        "_end",
+        "_record",
+        "_start",
+        "effort",
+        "generation",
+        "journal",
+        "policy_size",
+        "schema",
+    )
 
     def __init__(self, record: bytes) -> None:
         if envelope.check(record, _REMEDY) < envelope.FORMAT or not self._open(record):
@@ -105,7 +117,9 @@ class PackedCell:
         _, schema, state, config, packed, self.generation = _HEADER.unpack_from(record, STAMP)
         self._record, self._start = record, _SCHEMA_START + schema
         self._end = self._start + state
-        self.schema, _, expected, self.policy_size = _layout(record[_SCHEMA_START : self._start])
+        self.schema, _, expected, self.policy_size, self.effort = _layout(
+            record[_SCHEMA_START : self._start]
+        )
         journal = len(record) - self._end - config - packed
         return state == expected and 0 <= journal <= visits.JOURNAL_BYTES and not journal % 4
 
@@ -137,14 +151,14 @@ class StoredCell:
     @_reading()
     def unpack(cls, record: bytes) -> Self:
         if envelope.check(record, _REMEDY) == 1:
-            state, config, generation, counts = cell_record_1.read(record)
+            state, stored, generation, counts = cell_record_1.read(record)
             stored_versions, packed, journal = (1, 1), visits.pack(counts), b""
         else:
             _, *sizes, generation = _HEADER.unpack_from(record, STAMP)
             parts = struct.Struct(f"{_SCHEMA_START}x" + "".join(f"{each}s" for each in sizes))
-            schema, state, config, packed = parts.unpack_from(record)
+            schema, state, stored, packed = parts.unpack_from(record)
             stored_versions, journal = _layout(schema).versions, record[parts.size :]
-        config = _config(config)
+        config = _config(stored)
         return cls(
             config, upgraded_cell(state, config, stored_versions), generation, packed, journal
         )
