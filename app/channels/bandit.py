@@ -4,30 +4,38 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
+from app.channels import choice_terms
 from app.channels.config import NetworkConfig
-from app.channels.learner import Device, Network
-from app.channels.plan import Plan
+from app.channels.plan import Plan, pack_request
 from app.channels.ranking import device_rows
-from app.channels.step import CHOSEN
-from app.kernel.jit import Mask
+from app.channels.requests import FEEDBACK_ONLY, ChooseRequest, FeedbackRequest
+from app.contract.refusal import invalid
+
+_CONFIG, _CHOOSE, _FEEDBACK = (
+    TypeAdapter[Any](each) for each in (NetworkConfig, ChooseRequest, FeedbackRequest)
+)
+_NAMES = {"network_id": "bandit", "device_id": "bandit"}
 
 
 class Bandit:
-    """One device in a network of its own. Takes the fields of `PUT /networks/{id}`."""
+    """One device in a network of its own. Takes the fields of `PUT /networks/{id}`.
+
+    It refuses what the service refuses, with a `ValueError`.
+    """
 
     def __init__(self, **config: Any) -> None:
-        self.plan = Plan(NetworkConfig(**config))
-        self.pools = np.zeros((1, self.plan.pool_words))
-        self.devices = self.plan.new_device("")[np.newaxis]
+        self.plan = Plan(_validated(_CONFIG, config))
+        self.pools = self.plan.new_pools()
+        self.device = self.plan.new_device("")
 
     def choose(self, allowed: Sequence[int | str] | None = None) -> int | str:
-        masks = self.plan.all_active
-        if allowed is not None:
-            masks = masks & [channel in allowed for channel in self.plan.channels]
-            if not masks.any():
-                raise ValueError("allowed: names none of the channels")
-        return self.plan.channels[self._step(masks, 0, (-1, 0, 0, -1, -1))]
+        fields = {
+            "allowed": None if allowed is None else list(map(_plain, allowed)),
+            "slot": 0 if self.plan.learner.slotted else None,
+        }
+        return self.plan.channels[self._step(_validated(_CHOOSE, _NAMES | fields))]
 
     def observe(
         self,
@@ -37,22 +45,40 @@ class Bandit:
         free: bool | None = None,
         collision: bool | None = None,
     ) -> None:
-        sensed = [-1 if flag is None else flag for flag in (free, collision)]
-        self._step(self.plan.all_active, -1, (self.plan.arm_of[channel], plays, acks, *sensed))
+        fields = {"channel": channel, "free": free, "collision": collision}
+        if plays == 1 and acks in (0, 1):
+            fields["ack"] = bool(acks)
+        else:
+            fields |= {"plays": plays, "acks": acks}
+        plain = {name: _plain(value) for name, value in fields.items()}
+        self._step(_validated(_FEEDBACK, _NAMES | plain) | {FEEDBACK_ONLY: True})
 
     def status(self) -> dict[str, Any]:
         """What the learner adds to a device's status."""
-        return self.plan.learner.status(*self._state(), self.plan.channels)
+        plan = self.plan
+        return plan.learner.status(
+            plan.network(self.pools), plan.device(self.device), plan.channels
+        )
 
     def rows(self, confidence: float = 0.95) -> list[dict[str, Any]]:
         """The device's table of channels."""
-        return device_rows(self.plan, *self._state(), confidence=confidence)
+        return device_rows(self.plan, self.pools, self.device, confidence=confidence)
 
-    def _state(self) -> tuple[Network, Device]:
-        return self.plan.network(self.pools), self.plan.device(self.devices[0])
+    def _step(self, request: dict[str, Any]) -> int:
+        row, arms = choice_terms.read(self.plan, request)
+        masks = None
+        if arms is not None:
+            row.mask, masks = 1, choice_terms.masks(self.plan, [arms])
+        answers, _ = self.plan.step(self.pools, self.device, bytearray(pack_request(row)), masks)
+        return int(answers["arm"][0])
 
-    def _step(self, masks: Mask, mask: int, outcome: Sequence[float]) -> int:
-        requests = np.array([[0, 1, 0, mask, 0, -1, *outcome]], dtype=np.float64)
-        boards = self.plan.no_board.copy()
-        answers, _ = self.plan.step(self.pools, self.devices, requests, masks, boards)
-        return int(answers[0, CHOSEN])
+
+def _validated(declaration: TypeAdapter[Any], fields: dict[str, Any]) -> Any:
+    try:
+        return declaration.validate_python(fields)
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

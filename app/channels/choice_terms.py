@@ -1,43 +1,66 @@
 """What a device's request means in its network's terms, or why it doesn't suit the network."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from app.channels.config import TSCH_SEQUENCE
 from app.channels.plan import Plan
-from app.contract.feedback import NO_DECISION, decision_number
+from app.channels.request_row import NO_CHOICE, RequestRow
+from app.channels.requests import FEEDBACK_ONLY
+from app.contract.feedback import decision_number
 from app.contract.refusal import Invalid, Refusal
 from app.contract.requests import Request
+from app.kernel.jit import Mask
 
-# The kernel's DECISION, ARM, PLAYS, ACKS, FREE and COLLISION.
-Report = tuple[float, int, int, int, int, int]
-NO_REPORT: Report = (NO_DECISION, -1, 0, 0, -1, -1)
+Offsets = dict[int, int | None]  # the arms that may be used, each with its TSCH offset if any
 
 
-def report(plan: Plan, feedback: Request) -> Report:
+def read(plan: Plan, request: Request) -> tuple[RequestRow, Offsets | None]:
+    """The request's row, and its arms unless any will do."""
+    row = RequestRow()
+    if FEEDBACK_ONLY in request:
+        row.mask = NO_CHOICE
+        _report(plan, request, row)
+        return row, None
+    if (feedback := request.get("feedback")) is not None:
+        _report(plan, feedback, row)
+    return row, _permitted(plan, request)
+
+
+def masks(plan: Plan, permitted: Sequence[Offsets]) -> Mask:
+    """The active arms, then a row for each request that narrows them."""
+    table = np.zeros((1 + len(permitted), plan.arms), np.bool_)
+    table[0] = plan.all_active[0]
+    cells = [row * plan.arms + arm for row, arms in enumerate(permitted, 1) for arm in arms]
+    table.ravel()[cells] = True
+    return table
+
+
+def _report(plan: Plan, feedback: Request, row: RequestRow) -> None:
     get = feedback.get
     decision_id, channel, ack = get("decision_id"), get("channel"), get("ack")
-    arm = -1
     if channel is not None:
-        arm = plan.arm_of.get(channel, -1)  # a removed channel's feedback may still be on its way
-        if arm < 0:
+        row.arm = plan.arm_of.get(channel, -1)  # a removed one's feedback may be on its way
+        if row.arm < 0:
             raise _no_channel("channel", channel, plan)
     elif decision_id is None:
         raise Invalid("feedback: give decision_id, channel or both")
-    plays, acks, free, collision = get("plays"), get("acks"), get("free"), get("collision")
-    decision = decision_number(decision_id)
+    plays, acks, row.decision = get("plays"), get("acks"), decision_number(decision_id)
 
-    if free is not None or collision is not None:
-        return (decision, arm, 1, *_sensed(plan, feedback))
-    if plays is None and acks is None and ack is not None:
-        return decision, arm, 1, ack, -1, -1
-    if plays is None or acks is None or ack is not None:
+    if get("free") is not None or get("collision") is not None:
+        _sensed(plan, feedback, row)
+    elif plays is None and acks is None and ack is not None:
+        row.plays, row.acks = 1, ack
+    elif plays is None or acks is None or ack is not None:
         raise Invalid("feedback: give either ack, or both plays and acks")
-    if acks > plays:
+    elif acks > plays:
         raise Invalid(f"acks: {acks} is more than the {plays} plays")
-    if "plays" in plan.learner.refuses:
-        raise Invalid(f"plays: {plan.config.algorithm} needs each outcome on its own")
-    return decision, arm, plays, acks, -1, -1
+    else:
+        row.plays, row.acks = plays, acks
 
 
-def _sensed(plan: Plan, feedback: Request) -> tuple[int, int, int]:
+def _sensed(plan: Plan, feedback: Request, row: RequestRow) -> None:
     ack, free, collision = map(feedback.get, ("ack", "free", "collision"))
     field = "collision" if free is None else "free"
     if not plan.learner.senses:
@@ -48,11 +71,11 @@ def _sensed(plan: Plan, feedback: Request) -> tuple[int, int, int]:
         if free is None and not collision:
             raise Invalid("feedback: give ack or free")
         ack = bool(free and not collision)
-    return ack, -1 if free is None else free, -1 if collision is None else collision
+    row.plays, row.acks = 1, ack
+    row.free, row.collision = (-1 if flag is None else flag for flag in (free, collision))
 
 
-def permitted(plan: Plan, request: Request) -> dict[int, int | None] | None:
-    """The arms that it may use, each with its TSCH offset if it has one. None for all arms."""
+def _permitted(plan: Plan, request: Request) -> Offsets | None:
     get = request.get
     if (get("slot") is not None) != plan.learner.slotted:
         need = "needs one" if plan.learner.slotted else "takes none; coordinated does"
@@ -60,9 +83,6 @@ def permitted(plan: Plan, request: Request) -> dict[int, int | None] | None:
     allowed, asn, offsets = get("allowed"), get("asn"), get("offsets")
     if allowed is None and asn is None and offsets is None:
         return None
-    if "allowed" in plan.learner.refuses:
-        field = "offsets" if allowed is None else "allowed"
-        raise Invalid(f"{field}: {plan.config.algorithm} needs all channels to choose from")
     active = plan.active_arm_of
     if asn is None and offsets is None and allowed is not None:
         try:

@@ -1,57 +1,78 @@
-"""What a device learner is given, and what it must provide.
-
-An arm is a channel's position among all the channels that the network has ever had. A removed
-channel stays as an inactive arm, and an added one gets zeros: all zeros must mean "knows nothing".
-"""
+"""What a device learner is given, and what it must provide."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
-import numpy as np
+from typing_extensions import TypeVar
 
+from app.channels.request_row import AnswerRow, RequestRow
+from app.channels.request_row import Outcome as Outcome
+from app.channels.state import DeviceArm, DeviceState, Layout, PoolArm, PoolState, column
 from app.kernel.jit import Floats, Mask, jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Bytes, Record, Rows
+
+Own = TypeVar("Own", bound=DeviceState, default=DeviceState, covariant=True)
+Arm = TypeVar("Arm", bound=DeviceArm, default=DeviceArm, covariant=True)
+Shared = TypeVar("Shared", bound=PoolState, default=PoolState, covariant=True)
+SharedArm = TypeVar("SharedArm", bound=PoolArm, default=PoolArm, covariant=True)
+Params = TypeVar("Params", bound=Parameters, default=Parameters, covariant=True)
 
 
-class Device(NamedTuple):
-    """One device's state. `own` and `arms` are the learner's, and are stored as float32."""
+class Channel(Record):
+    """What the configuration says of an arm."""
 
-    plays: Floats  # per arm, exact over its lifetime, with the outcome being learned counted in
-    acks: Floats
-    own: Floats
-    arms: Floats  # a row per arm
+    cost: float
+    margin: float  # the link budget in dB where the arms are ordered; else NaN
+
+
+class Belief(Record):
+    """A Beta distribution of an arm's delivery ratio now."""
+
+    alpha: float
+    beta: float
+
+
+class Seat(Record):
+    """An arm in one slot. All requests of the slot share it."""
+
+    holder: int  # the tag of the device that has it, or 0
+    draw: float  # the learner's
+
+
+class Nothing(Record):
+    unused: float
+
+
+class Device(NamedTuple, Generic[Own, Arm]):
+    own: Own
+    arms: Rows[Arm]
+    rest: Bytes  # for state whose size is a parameter
     rng: Floats
-    tag: float  # a positive hash of the device's id
 
 
-class Pool(NamedTuple):
-    """Statistics of a whole network. `own` and `arms` are the learner's."""
+class Pool(NamedTuple, Generic[Shared, SharedArm]):
+    own: Shared
+    arms: Rows[SharedArm]
 
-    plays: Floats  # per arm, over the network's lifetime
-    acks: Floats
-    recent_plays: Floats  # the same, fading as newer feedback comes
-    recent_acks: Floats
-    own: Floats
-    arms: Floats  # a row per arm
+    @property
+    def plays(self) -> Floats:
+        """By arm, outside kernels."""
+        return column(self.arms, "plays")
+
+    @property
+    def acks(self) -> Floats:
+        return column(self.arms, "acks")
 
 
-class Network(NamedTuple):
-    params: Floats
+class Network(NamedTuple, Generic[Params, Shared, SharedArm]):
+    params: Params
     active: Mask
-    costs: Floats
-    margins: Floats  # per arm, its link margin in dB where the arms are ordered; else NaN
-    pool: Pool  # as it stood before this batch: read only
-    news: Pool  # starts each batch at zero: add to it, and `merge` takes it into the pool
-
-
-class Outcome(NamedTuple):
-    arm: int
-    plays: float
-    acks: float
-    free: float  # 1, 0, or -1 when not reported
-    collision: float  # likewise
-    note: float  # what `choose` returned with this arm; 0 if it wasn't the advice
+    channels: Rows[Channel]
+    pool: Pool[Shared, SharedArm]  # what a batch changes here comes to `merge` as a delta
+    beliefs: Rows[Belief]  # for `believe` to fill
+    scratch: Any  # a record of the learner's
 
 
 class Offer(NamedTuple):
@@ -59,18 +80,10 @@ class Offer(NamedTuple):
 
     allowed: Mask  # active, allowed by the request, and free in the slot; never empty
     scores: Floats  # scratch, one per arm
-    holders: Floats  # per arm, the tag of the device that has it in this slot, or 0
-    board: Floats  # the learner's, shared by all requests of this slot; starts at zero
-
-
-class Shape(NamedTuple):
-    """How many numbers a learner keeps. Only `own` may depend on the parameters."""
-
-    own: int = 0  # a change cuts it short or pads it with zeros
-    per_arm: int = 0
-    pool_own: int = 0
-    pool_per_arm: int = 0
-    board_per_arm: int = 0
+    spare: Mask  # likewise
+    seats: Rows[Seat]
+    request: RequestRow
+    answer: AnswerRow
 
 
 @jitable
@@ -79,33 +92,46 @@ def learn_nothing(network: Network, device: Device, outcome: Outcome) -> None:
 
 
 @jitable
-def add_news(network: Network, news: Pool) -> None:
-    pool = network.pool
-    for index in range(len(pool.own)):
-        pool.own[index] += news.own[index]
-    for arm in range(pool.arms.shape[0]):
-        for index in range(pool.arms.shape[1]):
-            pool.arms[arm, index] += news.arms[arm, index]
+def merge_nothing(network: Network, delta: Pool) -> None:
+    """For learners that keep nothing in the pool."""
 
 
-def lifetime_belief(network: Network, device: Device) -> tuple[Floats, Floats]:
-    return np.add(device.acks, 1), np.subtract(device.plays + 1, device.acks)
+@jitable
+def believe_counts(network: Network, device: Device) -> None:
+    for arm in range(len(device.arms)):
+        counts, belief = device.arms[arm], network.beliefs[arm]
+        belief.alpha, belief.beta = 1 + counts.acks, 1 + counts.plays - counts.acks
+
+
+@jitable
+def match_moments(belief: Belief, mean: float, variance: float) -> None:
+    strength = mean * (1 - mean) / variance - 1
+    belief.alpha, belief.beta = strength * mean, strength * (1 - mean)
+
+
+_COUNTS_ONLY, _POOLED_COUNTS_ONLY = Layout(DeviceState, DeviceArm), Layout(PoolState, PoolArm)
 
 
 @dataclass(frozen=True)
 class Learner:
-    """`choose`, `learn` and `merge` are `jitable`. The rest serves the tables."""
+    """Its first four functions are `jitable`."""
 
-    choose: Callable[[Network, Device, Offer], tuple[int, float]]  # the arm, and a note
-    learn: Callable[[Network, Device, Outcome], None] = learn_nothing
-    merge: Callable[[Network, Pool], None] = add_news  # runs before the pool's counts are added
+    choose: Callable[[Any, Any, Offer], tuple[int, float]]  # the arm, and a note
+    learn: Callable[[Any, Any, Outcome], None] = learn_nothing
+    believe: Callable[[Any, Any], None] = believe_counts
+    # Takes a delta's own fields into the pool, which may have changed since the delta was made.
+    merge: Callable[[Any, Any], None] = merge_nothing
     parameters: type[Parameters] = Parameters
-    shape: Callable[[Any], Shape] = lambda parameters: Shape()
-    # Per arm, the two parameters of a Beta distribution of its delivery ratio now.
-    belief: Callable[[Network, Device], tuple[Floats, Floats]] = lifetime_belief
+    device: Layout = _COUNTS_ONLY
+    pool: Layout = _POOLED_COUNTS_ONLY
+    rest_bytes: Callable[[Any], int] | None = None  # given the parameters; a multiple of 8
+    scratch: type[Record] = Nothing
     # More fields for the device's status, given the channel of each arm.
-    status: Callable[[Network, Device, list[int | str]], dict[str, Any]] = lambda *state: {}
+    status: Callable[[Any, Any, list[int | str]], dict[str, Any]] = lambda *state: {}
     senses: bool = False  # takes `free` and `collision`
     slotted: bool = False  # needs `slot`
-    # The fields, of "costs", "allowed" and "plays", that it must refuse.
-    refuses: frozenset[str] = frozenset()
+    refuses: frozenset[str] = frozenset()  # fields of the configuration
+
+    @property
+    def parameter_record(self) -> Any:
+        return self.parameters if self.parameters.model_fields else Nothing

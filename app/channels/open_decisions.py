@@ -1,62 +1,68 @@
-"""A device's latest decisions, kept so that late feedback finds its arm and counts once."""
+"""A device's latest decisions, newest first, so that late feedback counts once, on its arm."""
 
-from app.kernel.jit import Floats, jitable
+from typing import Annotated
+
+import numpy as np
+
+from app.channels.request_row import Outcome
+from app.contract.feedback import APPLIED, DUPLICATE, EXPIRED, NO_DECISION
+from app.kernel.jit import jitable
+from app.kernel.state import Float32, Int16, Record, Rows
 
 HELD = 16
 _ANSWERED_KEPT = 4  # to tell a duplicate; the other 12 places can all be open decisions
-_OLDEST = 2.0**24  # float32 counts no further
-
-# A row: decisions made since (1 for the newest, 0 for an empty row), the arm, the learner's note.
-# The arm is stored as -1 - arm once its outcome has come.
-AGE, _ARM, NOTE = range(3)
-COLUMNS = 3
+_SERIALS = 1 << 32
 
 
-@jitable
-def remember(table: Floats, arm: int, note: float) -> None:
-    empty, oldest_open, oldest_answered, answered = -1, -1, -1, 0
-    for row in range(HELD):
-        age = table[row, AGE]
-        if age == 0 or age >= _OLDEST:
-            table[row, AGE] = 0
-            empty = row
-            continue
-        table[row, AGE] = age + 1
-        if table[row, _ARM] < 0:
-            answered += 1
-            if oldest_answered < 0 or age >= table[oldest_answered, AGE]:
-                oldest_answered = row
-        elif oldest_open < 0 or age >= table[oldest_open, AGE]:
-            oldest_open = row
-    row = empty if empty >= 0 else oldest_answered if answered > _ANSWERED_KEPT else oldest_open
-    table[row, AGE], table[row, _ARM], table[row, NOTE] = 1, arm, note
+class Decision(Record):
+    serial: Annotated[int, np.uint32]  # the low bits of its id
+    note: Float32  # the learner's
+    arm: Int16
+    made: bool
+    answered: bool
 
 
 @jitable
-def find(table: Floats, age: float) -> int:
-    """The row of the decision of that age, or -1."""
-    for row in range(HELD):
-        if age > 0 and table[row, AGE] == age:
-            return row
-    return -1
+def remember(decisions: Rows[Decision], number: int, arm: int, note: float) -> None:
+    oldest_open, oldest_answered, answered = 0, 0, 0
+    for place in range(HELD):
+        if decisions[place].answered:
+            oldest_answered, answered = place, answered + 1
+        else:
+            oldest_open = place
+    full = decisions[HELD - 1].made
+    for place in range(
+        oldest_answered if full and answered > _ANSWERED_KEPT else oldest_open, 0, -1
+    ):
+        decisions[place] = decisions[place - 1]  # type: ignore[index]
+    new = decisions[0]
+    new.serial, new.note, new.arm, new.made, new.answered = (
+        number % _SERIALS,
+        note,
+        arm,
+        True,
+        False,
+    )
 
 
 @jitable
-def newest_open(table: Floats, arm: int) -> int:
-    """The row of the newest unanswered decision for that arm, or -1."""
-    newest = -1
-    for row in range(HELD):
-        age = table[row, AGE]
-        if age > 0 and table[row, _ARM] == arm and (newest < 0 or age < table[newest, AGE]):
-            newest = row
-    return newest
+def credit(decisions: Rows[Decision], next_number: int, outcome: Outcome) -> int:
+    """Close the decision that an outcome is about, and fill in its arm and note. Gives its status.
 
-
-@jitable
-def close(table: Floats, row: int) -> int:
-    """Mark a decision as answered. Gives its arm, or -1 if it was answered before."""
-    arm = int(table[row, _ARM])
-    if arm < 0:
-        return -1
-    table[row, _ARM] = -1 - arm
-    return arm
+    An outcome that names only a channel is about the newest open decision for it, if any.
+    """
+    named = outcome.decision != NO_DECISION
+    if named and not 0 < next_number - outcome.decision < _SERIALS:
+        return EXPIRED
+    serial = int(outcome.decision) % _SERIALS
+    for place in range(HELD):
+        each = decisions[place]
+        meant = each.serial == serial if named else each.arm == outcome.arm and not each.answered
+        if each.made and meant:
+            if each.answered:
+                return DUPLICATE
+            each.answered = True
+            if outcome.arm < 0 or outcome.arm == each.arm:
+                outcome.arm, outcome.note = each.arm, each.note
+            return APPLIED
+    return EXPIRED if named else APPLIED

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from app.channels.learner import Device, Network, lifetime_belief
+from app.channels.learner import Network, believe_counts
 from app.channels.plan import Plan
+from app.channels.state import column
 from app.kernel.jit import Floats, Mask
 
 MARGIN = 0.05  # in delivered packets; without it, enough traffic would leave a single channel
@@ -21,9 +22,10 @@ _SUSPICIOUS_STREAK = 50
 
 
 def device_rows(
-    plan: Plan, network: Network, device: Device, *, confidence: float = 0.95
+    plan: Plan, pools: Floats, state: bytes | bytearray, *, confidence: float = 0.95
 ) -> list[dict[str, Any]]:
-    a, b = plan.learner.belief(network, device)
+    network, arms = plan.network(pools, state), plan.device(state).arms
+    a, b = column(network.beliefs, "alpha"), column(network.beliefs, "beta")
     bounds = evidence = credible_interval(a, b, confidence)
     # Not every learner forgets, so its evidence is thinned to what a window would hold.
     memory, held = _DEVICE_PLAYS_PER_ARM * len(plan.active_arms), (a + b - 2).sum()
@@ -31,13 +33,15 @@ def device_rows(
         kept = memory / held
         evidence = credible_interval(1 + (a - 1) * kept, 1 + (b - 1) * kept, confidence)
     listed = _outclassed(network, *evidence)
-    if plan.learner.belief is lifetime_belief and listed.any():
+    if plan.learner.believe is believe_counts and listed.any():
         listed &= ~_improving(network, confidence)
-    return _rows(plan, network, device.plays, device.acks, a / (a + b), bounds, listed)
+    return _rows(
+        plan, network, column(arms, "plays"), column(arms, "acks"), a / (a + b), bounds, listed
+    )
 
 
 def network_rows(plan: Plan, network: Network, *, confidence: float = 0.95) -> list[dict[str, Any]]:
-    pool = network.pool
+    pool = np.asarray(network.pool.arms).view(np.recarray)
     bounds = _interval_of_counts(pool.recent_plays, pool.recent_acks, confidence)
     # With little recent feedback, the estimate falls back on the feedback that has faded.
     faded = (pool.acks - pool.recent_acks + 1) / (pool.plays - pool.recent_plays + 2)
@@ -77,16 +81,17 @@ def _interval_of_counts(plays: Floats, acks: Floats, confidence: float) -> tuple
 
 def _outclassed(network: Network, low: Floats, high: Floats) -> Mask:
     # Each of the two ends is wrong with probability (1 − confidence) / 2.
-    assured = (low - network.costs)[network.active].max()
-    outclassed: Mask = high - network.costs + MARGIN < assured
+    assured = (low - column(network.channels, "cost"))[network.active].max()
+    outclassed: Mask = high - column(network.channels, "cost") + MARGIN < assured
     return outclassed
 
 
 def _improving(network: Network, confidence: float) -> Mask:
     """The channels that do better of late across the network, which lifetime counts would hide."""
-    pool = network.pool
+    pool = np.asarray(network.pool.arms).view(np.recarray)
     low, _ = _interval_of_counts(pool.recent_plays, pool.recent_acks, confidence)
-    return low > (pool.acks + 1) / (pool.plays + 2) + MARGIN
+    improving: Mask = low > (pool.acks + 1) / (pool.plays + 2) + MARGIN
+    return improving
 
 
 def _rows(
@@ -99,7 +104,9 @@ def _rows(
     listed: Mask,
 ) -> list[dict[str, Any]]:
     low, high = np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate)
-    table = np.array((plays, acks, estimate, low, high, listed, network.costs - estimate))
+    table = np.array(
+        (plays, acks, estimate, low, high, listed, column(network.channels, "cost") - estimate)
+    )
     *columns, shortfall = table[:, plan.active_arms]
     ranks = shortfall.argsort(kind="stable").argsort() + 1
     return [

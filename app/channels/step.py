@@ -1,169 +1,115 @@
 """One network's requests, in order: credit the feedback, learn from it, choose."""
 
-import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.channels.layout import (
-    NEXT_ID,
-    POOL_SEEN_AT,
-    TABLE,
-    device_view,
-    narrow_span,
-    network_view,
-    pool_view,
-)
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Pool, Shape
-from app.channels.open_decisions import COLUMNS, HELD, NOTE, close, find, newest_open, remember
-from app.contract.feedback import APPLIED, DUPLICATE, EXPIRED, NO_DECISION
+from app.channels.learner import Belief, Channel, Device, Learner, Network, Offer, Pool, Seat
+from app.channels.open_decisions import credit, remember
+from app.channels.request_row import ANY_ARM, NO_CHOICE, AnswerRow, RequestRow
+from app.channels.usage import count, merge_counts
+from app.contract.feedback import APPLIED
 from app.kernel.jit import Floats, Kernel, Mask, jitable
+from app.kernel.state import Bytes, Rows, inlined, rows, size
 
-# The columns of a request. DEVICE, MASK and BOARD are rows of the other arguments. PLAYS is 0
-# without feedback, MASK is -1 when no decision is wanted, and the others are -1 when not given.
-DEVICE, TAG, AT, MASK, BOARD, DECISION, ARM, PLAYS, ACKS, FREE, COLLISION = range(11)
-REQUEST_COLUMNS = 11
 
-# The columns of an answer: the arm or -1, the decision's id, the feedback's status, and its arm.
-CHOSEN, ISSUED, STATUS, CREDITED = range(4)
-ANSWER_COLUMNS = 4
+@inlined
+def device_in(stored: Bytes, own: Any, arm: Any, arms: int) -> Device[Any, Any]:
+    state, end = rows(own, stored, 0, 1)[0], size(own) + arms * size(arm)
+    return Device(state, rows(arm, stored, size(own), arms), stored[end:], state.rng)
 
-_RECENT_PLAYS_PER_ARM = 250.0  # how much feedback the pool's recent counts remember
 
-_SIGNATURE = (
-    "f8[::1] f8[:,::1] i8[::1] f8[:,::1] f8[::1] f8[:,::1] f4[:,::1]"
-    " b1[:,::1] f8[:,::1] f8[:,::1] i8[:,::1]"
-)
+@inlined
+def pool_in(words: Floats, own: Any, arm: Any, arms: int) -> Pool[Any, Any]:
+    stored = words.view(np.uint8)
+    return Pool(rows(own, stored, 0, 1)[0], rows(arm, stored, size(own), arms))
 
 
 @jitable
-def _credit(table: Floats, next_id: float, request: Floats) -> tuple[int, int, float]:
-    """The feedback's status, the arm that it is about, and the learner's note on that choice."""
-    arm = int(request[ARM])
-    if request[DECISION] == NO_DECISION:
-        row = newest_open(table, arm)
-        if row < 0:
-            return APPLIED, arm, 0.0
-    else:
-        row = find(table, next_id - request[DECISION])
-        if row < 0:
-            return EXPIRED, -1, 0.0
-    advised = close(table, row)
-    if advised < 0:
-        return DUPLICATE, -1, 0.0
-    if arm < 0 or arm == advised:
-        return APPLIED, advised, table[row, NOTE]
-    return APPLIED, arm, 0.0
-
-
-@jitable
-def _count(network: Network, device: Device, outcome: Outcome) -> None:
-    arm, news = outcome.arm, network.news
-    device.plays[arm] += outcome.plays
-    device.acks[arm] += outcome.acks
-    news.plays[arm] += outcome.plays
-    news.acks[arm] += outcome.acks
-    news.recent_plays[arm] += outcome.plays
-    news.recent_acks[arm] += outcome.acks
-
-
-@jitable
-def _merge_counts(pool: Pool, news: Pool) -> None:
-    arms, fresh = len(pool.plays), 0.0
-    for arm in range(arms):
-        fresh += news.recent_plays[arm]
-    kept = math.exp(-fresh / (_RECENT_PLAYS_PER_ARM * arms))
-    for arm in range(arms):
-        pool.plays[arm] += news.plays[arm]
-        pool.acks[arm] += news.acks[arm]
-        pool.recent_plays[arm] = pool.recent_plays[arm] * kept + news.recent_plays[arm]
-        pool.recent_acks[arm] = pool.recent_acks[arm] * kept + news.recent_acks[arm]
-
-
-@jitable
-def _narrow_offer(offer: Offer, mask: Mask, tag: float) -> tuple[int, int]:
+def _narrow(offer: Offer, mask: Mask) -> tuple[int, int]:
     """Leave the free arms allowed. Gives their number, and the arm that the device holds or -1."""
     free, held = 0, -1
     for arm in range(len(mask)):
-        offer.allowed[arm] = mask[arm] and offer.holders[arm] == 0
+        offer.allowed[arm] = mask[arm] and offer.seats[arm].holder == 0
         if offer.allowed[arm]:
             free += 1
-        elif mask[arm] and offer.holders[arm] == tag:
+        elif mask[arm] and offer.seats[arm].holder == offer.request.tag:
             held = arm
     return free, held
 
 
+@jitable
+def _add(target: Floats, source: Floats, sign: float) -> None:
+    for index in range(len(target)):
+        target[index] += sign * source[index]
+
+
 def step_kernel(learner: Learner) -> Kernel:
-    choose, learn, merge, slotted = learner.choose, learner.learn, learner.merge, learner.slotted
+    choose, learn, believe, merge = learner.choose, learner.learn, learner.believe, learner.merge
+    own, arm_row, slotted = learner.device.own, learner.device.arm, learner.slotted
+    shared, shared_arm = learner.pool.own, learner.pool.arm
 
     def step(
-        params: Floats,
-        arm_table: Floats,
-        sizes: NDArray[np.int64],
+        params: Rows[Any],
+        channels: Rows[Channel],
+        beliefs: Rows[Belief],
+        scratch: Rows[Any],
+        scores: Floats,
+        flags: Mask,
         pools: Floats,
-        news: Floats,
-        devices: Floats,
-        narrow_devices: NDArray[np.float32],
+        delta: Floats,
+        devices: Bytes,
         masks: Mask,
-        boards: Floats,
-        requests: Floats,
-        answers: NDArray[np.int64],
+        seats: Any,
+        requests: Rows[RequestRow],
+        answers: Rows[AnswerRow],
+        now: float,
     ) -> None:
-        """`pools` holds the pool, then other workers' news. All news ends up in `pools[0]`."""
-        arms = arm_table.shape[1]
-        shape = Shape(sizes[0], sizes[1], sizes[2], sizes[3], sizes[4])
-        network = network_view(params, arm_table, shape, pools[0], news)
+        """`pools` holds the pool, then other workers' deltas. All end up merged in `pools[0]`."""
+        arms, active = len(channels), masks[ANY_ARM]
+        total = pool_in(pools[0], shared, shared_arm, arms)
+        merged = Network(params[0], active, channels, total, beliefs, scratch[0])
         for row in range(1, len(pools)):
-            earlier = pool_view(pools[row], arms, shape)
-            merge(network, earlier)
-            _merge_counts(network.pool, earlier)
-            if pools[row, POOL_SEEN_AT] > 0:
-                pools[0, POOL_SEEN_AT] = pools[row, POOL_SEEN_AT]
+            earlier = pool_in(pools[row], shared, shared_arm, arms)
+            merge(merged, earlier)
+            merge_counts(total, earlier)
 
-        start, end = narrow_span(arms, shape)
-        widened = np.empty(end - start)
-        table = widened[:TABLE].reshape((HELD, COLUMNS))
-        allowed, scores = np.empty(arms, np.bool_), np.zeros(arms)
+        _add(delta, pools[0], 1.0)  # the requests work on a copy
+        pool = pool_in(delta, shared, shared_arm, arms)
+        network = Network(params[0], active, channels, pool, beliefs, scratch[0])
         for row in range(len(requests)):
             request, answer = requests[row], answers[row]
-            words = devices[int(request[DEVICE])]
-            narrow = narrow_devices[int(request[DEVICE]), start:end]
-            for index in range(len(widened)):
-                widened[index] = narrow[index]
-            device = device_view(words, widened, arms, shape, request[TAG])
-            news[POOL_SEEN_AT] = request[AT]
-            answer[CHOSEN], answer[ISSUED], answer[STATUS], answer[CREDITED] = -1, 0, 0, -1
-
-            if request[PLAYS] > 0:
-                status, arm, note = _credit(table, words[NEXT_ID], request)
-                answer[STATUS], answer[CREDITED] = status, arm
-                if status == APPLIED:
-                    outcome = Outcome(
-                        arm, request[PLAYS], request[ACKS], request[FREE], request[COLLISION], note
-                    )
-                    _count(network, device, outcome)
-                    learn(network, device, outcome)
-
-            if request[MASK] >= 0:
-                board = boards[int(request[BOARD])]
-                offer = Offer(allowed, scores, board[:arms], board[arms:])
-                free, arm = _narrow_offer(offer, masks[int(request[MASK])], device.tag)
+            device = device_in(devices[request.device], own, arm_row, arms)
+            state, answer.arm = device.own, -1
+            state.seen_at = now
+            if request.plays > 0:
+                answer.feedback = credit(state.decisions, state.next_decision, request)
+                if answer.feedback == APPLIED:
+                    count(pool, device, request)
+                    learn(network, device, request)
+            if request.wants_beliefs:
+                believe(network, device)
+            if request.mask != NO_CHOICE:
+                board = seats[request.board * arms :]
+                offer = Offer(flags[0], scores, flags[1], board, request, answer)
+                free, arm = _narrow(offer, masks[request.mask])
                 note = 0.0
                 if arm < 0 and free > 0:
                     arm, note = choose(network, device, offer)
                 if arm >= 0:
                     if slotted:
-                        offer.holders[arm] = device.tag
-                    remember(table, arm, note)
-                    answer[CHOSEN], answer[ISSUED] = arm, int(words[NEXT_ID])
-                    words[NEXT_ID] += 1
-
-            for index in range(len(widened)):
-                narrow[index] = widened[index]
+                        board[arm].holder = request.tag
+                    remember(state.decisions, state.next_decision, arm, note)
+                    answer.arm, answer.decision = arm, state.next_decision
+                    state.next_decision += 1
+        _add(delta, pools[0], -1.0)
 
         if len(requests) > 0:
-            merge(network, network.news)
-            _merge_counts(network.pool, network.news)
-            pools[0, POOL_SEEN_AT] = news[POOL_SEEN_AT]
+            pool.own.updated_at = requests[len(requests) - 1].at
+            merge(merged, pool)
+            merge_counts(total, pool)
 
-    return Kernel(step, *_SIGNATURE.split())
+    fixed = (learner.parameter_record, Channel, Belief, learner.scratch, "f8[::1]", "b1[:,::1]")
+    state = ("f8[:,::1]", "f8[::1]", "u1[:,::1]")
+    batch = ("b1[:,::1]", Seat, RequestRow, AnswerRow, "f8")
+    return Kernel(step, *fixed, *state, *batch)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from app.channels import layout
+from app.channels.plan import updated_at
 from app.engine.observer import Observer
 from app.engine.records.network_record import StoredNetwork
 from app.history.backlog import Backlog
@@ -38,7 +38,7 @@ class Recorder(Observer):
     def network_changed(self, network_id: str, network: StoredNetwork, pool: Floats | None) -> None:
         self.active_at = now = time.time()
         if pool is not None:
-            at = pool.item(layout.POOL_SEEN_AT)
+            at = updated_at(pool)
             self.networks.add([(network_id, at, NetworkState(network, pool[None]))], now)
         elif len(self.reconfigured) < _RECONFIGURED:
             self.reconfigured.add(network_id)

@@ -3,51 +3,10 @@
 import numpy as np
 import pytest
 
-from app.channels import step
 from app.channels.bandit import Bandit
-from app.channels.config import NetworkConfig
-from app.channels.plan import Plan
-from app.channels.ranking import device_rows
+from tests.support.fleet import Fleet
 
 SITE = np.array([0.2, 0.5, 0.3, 0.9, 0.6, 0.1])
-
-
-class Fleet:
-    """Devices in one network, run straight through the kernel."""
-
-    def __init__(self, devices, channels=6, batch=1_000, seed=1):
-        self.plan = Plan(NetworkConfig(channels=list(range(channels)), seed=seed))
-        self.pools = np.zeros((1, self.plan.pool_words))
-        self.devices = np.array([self.plan.new_device(str(n)) for n in range(devices)])
-        self.batch, self.rng = batch, np.random.default_rng(seed)
-
-    def send(self, devices, mask=-1, arms=-1, plays=0, acks=0):
-        requests = np.full((len(devices), step.REQUEST_COLUMNS), -1.0)
-        requests[:, [step.TAG, step.AT, step.BOARD, step.DECISION]] = 1, 0, 0, step.NO_DECISION
-        columns = step.DEVICE, step.MASK, step.ARM, step.PLAYS, step.ACKS
-        for column, values in zip(columns, (devices, mask, arms, plays, acks), strict=True):
-            requests[:, column] = values
-        plan = self.plan
-        answers = [
-            plan.step(self.pools, self.devices, part, plan.all_active, plan.no_board)[0]
-            for part in np.split(requests, range(self.batch, len(requests), self.batch))
-        ]
-        return np.concatenate(answers)[:, step.CHOSEN]
-
-    def run(self, delivery, rounds, devices=None, load=0):
-        """The mean chance of delivery. `load` is the packets per slot, which may collide."""
-        devices = np.arange(len(self.devices)) if devices is None else np.array(devices)
-        delivery, chances = np.broadcast_to(delivery, (len(devices), self.plan.arms)), []
-        for _ in range(rounds):
-            arms = self.send(devices, mask=0)
-            clear = np.exp(-load * np.bincount(arms)[arms] / len(arms))
-            chances.append(delivery[np.arange(len(devices)), arms] * clear)
-            self.send(devices, arms=arms, plays=1, acks=self.rng.random(len(arms)) < chances[-1])
-        return np.mean(chances)
-
-    def estimates(self, device):
-        state = self.plan.network(self.pools), self.plan.device(self.devices[device])
-        return np.array([row["estimate"] for row in device_rows(self.plan, *state)])
 
 
 @pytest.mark.parametrize("batch", [1, 1_000])
@@ -114,13 +73,3 @@ def test_a_lone_device_leaves_a_jammed_channel_within_a_few_packets():
     for _ in range(15):
         bandit.observe(11, acks=0)
     assert bandit.choose() == 12
-
-
-def test_news_counted_twice_or_empty_does_no_harm():
-    fleet = Fleet(150)
-    fleet.run(SITE, 20, range(100))
-    plan, request = fleet.plan, np.array([[0, 1, 0, 0, 0, step.NO_DECISION, 3, 1, 0, -1, -1.0]])
-    _, news = plan.step(fleet.pools, fleet.devices, request, plan.all_active, plan.no_board)
-    before = fleet.estimates(149)
-    fleet.pools = np.array([fleet.pools[0], news, news, news * 0])
-    assert fleet.estimates(149) == pytest.approx(before, abs=0.02)

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from app.channels import layout, step
 from app.channels.bandit import Bandit
 from app.channels.registry import LEARNERS
 from app.contract import limits
 from guardband_client import Client, Refused
 from simulator_client.server import Server, unique_name
+from tests.support.fleet import request_rows
 
 CHANNELS = [11, 12, 13, 14]
 DELIVERY = {11: 0.1, 12: 0.2, 13: 0.9, 14: 0.1}
@@ -139,9 +139,15 @@ def test_the_seed_fixes_the_choices_and_breaks_the_first_tie(algorithm):
     assert first == set(CHANNELS)
 
 
+def is_finite(records):
+    names = records.dtype.names
+    return all(is_finite(records[name]) for name in names) if names else np.isfinite(records).all()
+
+
 def assert_sound(bandit):
-    plan = bandit.plan
-    assert np.isfinite(layout.narrow_part(bandit.devices[0], plan.arms, plan.shape)).all()
+    device = bandit.plan.device(bandit.device)
+    assert is_finite(np.asarray(device.own))
+    assert is_finite(device.arms)
     assert np.isfinite(bandit.pools).all()
     json.dumps([bandit.status(), bandit.rows()], allow_nan=False)
     assert all(0 <= row["low"] <= row["estimate"] <= row["high"] <= 1 for row in bandit.rows())
@@ -151,14 +157,14 @@ def assert_sound(bandit):
 def test_a_million_steps_overflow_nothing(algorithm):
     bandit, steps = Bandit(**config(algorithm, channels=[11, 12])), 1_000_000
     bandit.choose()
-    requests = np.zeros((steps // 10, step.REQUEST_COLUMNS))
-    requests[:, [step.TAG, step.PLAYS, step.ARM, step.FREE, step.COLLISION]] = 1, 1, -1, -1, -1
-    requests[:, step.ACKS] = np.random.default_rng(1).random(len(requests)) < 0.95
-    requests[:, step.BOARD] = slots = np.arange(len(requests))
+    slots, rng = np.arange(steps // 10), np.random.default_rng(1)
     for _ in range(10):
-        requests[:, step.DECISION] = bandit.devices[0, layout.NEXT_ID] - 1 + slots
-        boards = bandit.plan.no_board.repeat(len(requests), axis=0)
-        bandit.plan.step(bandit.pools, bandit.devices, requests, bandit.plan.all_active, boards)
+        decisions = bandit.plan.device(bandit.device).own.next_decision - 1 + slots
+        acks = rng.random(len(slots)) < 0.95
+        requests = request_rows(len(slots), decision=decisions, plays=1, acks=acks, board=slots)
+        bandit.plan.step(
+            bandit.pools, bandit.device, requests, None, bandit.plan.new_boards(len(slots))
+        )
     assert sum(row["plays"] for row in bandit.rows()) == steps
     assert_sound(bandit)
 

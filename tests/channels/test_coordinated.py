@@ -1,28 +1,25 @@
 import numpy as np
 
-from app.channels import step
-from app.channels.config import NetworkConfig
-from app.channels.plan import Plan
+from tests.support.fleet import Fleet, request_rows
 
 VACANCY = np.linspace(0.9, 0.1, 9)
 
 
 def serve(slots):
     """Each slot lists its devices in the order they ask. Gives their delivery, and the loss."""
-    plan = Plan(NetworkConfig(channels=list(range(9)), algorithm="coordinated", seed=1))
     count, rng = 1 + max(map(max, slots)), np.random.default_rng(1)
-    pools = np.zeros((1, plan.pool_words))
-    devices = np.array([plan.new_device(str(number)) for number in range(count)])
-    requests = np.zeros((count, step.REQUEST_COLUMNS))
-    requests[:, step.DEVICE], requests[:, step.TAG] = range(count), range(1, count + 1)
-    requests[:, [step.DECISION, step.FREE, step.COLLISION]] = -1
+    fleet = Fleet(count, 9, algorithm="coordinated")
+    requests = request_rows(count, device=range(count), tag=range(1, count + 1))
     given, losses = [[] for _ in range(count)], []
     for asking in slots:
-        board, arms = plan.no_board.copy(), []
+        board, arms = fleet.plan.new_boards(1), []
         for device in asking:
-            answers, _ = plan.step(pools, devices, requests[[device]], plan.all_active, board)
-            arms.append(arm := answers[0, step.CHOSEN])
-            requests[device, step.ARM : step.ACKS + 1] = arm, 1, rng.random() < VACANCY[arm]
+            answers, _ = fleet.plan.step(
+                fleet.pools, fleet.devices, requests[[device]], None, board
+            )
+            arms.append(arm := answers["arm"][0])
+            request = requests[device]
+            request.arm, request.plays, request.acks = arm, 1, rng.random() < VACANCY[arm]
             given[device].append(VACANCY[arm])
         assert len(set(arms)) == len(arms)
         losses.append(VACANCY[: len(arms)].mean() - VACANCY[arms].mean())

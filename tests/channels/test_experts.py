@@ -9,7 +9,7 @@ def weights_after(reports, algorithm="sts"):
     bandit = Bandit(channels=[11, 12], algorithm=algorithm, params={"switch_rate": 0.1})
     for plays, acks in reports:
         bandit.observe(11, acks, plays)
-    weights = bandit.plan.device(bandit.devices[0]).own
+    weights = bandit.plan.device(bandit.device).own.weights
     return sorted(weights[weights > 0])
 
 

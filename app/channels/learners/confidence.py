@@ -2,18 +2,29 @@
 
 import math
 
-from app.kernel.jit import Floats, jitable
+from app.channels.learner import Device
+from app.kernel.jit import jitable
 
 UNTRIED = 1e9  # above any bound less any cost, and finite so that it can be stored
 
 
 @jitable
-def log_total(plays: Floats) -> float:
-    """log t, where t counts the plays of all arms."""
+def total_plays(device: Device) -> float:
     total = 0.0
-    for arm in range(len(plays)):
-        total += plays[arm]
-    return math.log(max(total, 1.0))
+    for arm in range(len(device.arms)):
+        total += device.arms[arm].plays
+    return total
+
+
+@jitable
+def log_total(device: Device) -> float:
+    """log t, where t counts the plays of all arms."""
+    return math.log(max(total_plays(device), 1.0))
+
+
+@jitable
+def log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
 
 @jitable

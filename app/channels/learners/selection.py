@@ -2,6 +2,7 @@
 
 import math
 
+from app.channels.learner import Offer
 from app.kernel.draws import uniform
 from app.kernel.jit import Floats, Mask, jitable
 
@@ -44,13 +45,32 @@ def count_arms(mask: Mask) -> int:
 
 
 @jitable
-def keep_best(scores: Floats, allowed: Mask, count: int, rng: Floats) -> None:
-    """Leave only the `count` best arms allowed."""
-    rest = allowed.copy()
-    for _ in range(min(count, count_arms(allowed))):
-        rest[best_arm(scores, rest, rng)] = False
-    for arm in range(len(allowed)):
-        allowed[arm] = allowed[arm] and not rest[arm]
+def mark_best(offer: Offer, among: Mask, count: int, rng: Floats) -> None:
+    """Leave in `offer.spare` the `count` arms of the best scores."""
+    rest = offer.spare
+    for arm in range(len(among)):
+        rest[arm] = among[arm]
+    for _ in range(min(count, count_arms(among))):
+        rest[best_arm(offer.scores, rest, rng)] = False
+    for arm in range(len(among)):
+        offer.spare[arm] = among[arm] and not rest[arm]
+
+
+@jitable
+def keep_marked(offer: Offer) -> bool:
+    """Allow only the arms in `offer.spare`, unless that would leave none."""
+    found = False
+    for arm in range(len(offer.allowed)):
+        found |= offer.allowed[arm] and offer.spare[arm]
+    for arm in range(len(offer.allowed) if found else 0):
+        offer.allowed[arm] &= offer.spare[arm]
+    return found
+
+
+@jitable
+def keep_best(offer: Offer, count: int, rng: Floats) -> None:
+    mark_best(offer, offer.allowed, count, rng)
+    keep_marked(offer)
 
 
 @jitable

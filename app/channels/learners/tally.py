@@ -1,22 +1,25 @@
-"""Trials and successes in the first two numbers of a row that is stored as float32."""
+"""Trials and successes, in half the space of exact counts."""
 
-from app.kernel.jit import Floats, jitable
-
-TRIALS, SUCCESSES = range(2)
-TALLY = 2  # numbers in a tally
+from app.kernel.jit import jitable
+from app.kernel.state import Float32, Record
 
 _MOST = 2.0**20  # well short of where float32 would lose a single trial
 
 
+class Tally(Record):
+    trials: Float32
+    successes: Float32
+
+
 @jitable
-def add_trials(tally: Floats, trials: float, successes: float) -> None:
+def add_trials(tally: Tally, trials: float, successes: float) -> None:
     """Past a million trials, the ratio is kept and the count is not."""
-    kept = min(1.0, _MOST / max(tally[TRIALS] + trials, 1.0))
-    tally[TRIALS] = (tally[TRIALS] + trials) * kept
-    tally[SUCCESSES] = min((tally[SUCCESSES] + successes) * kept, tally[TRIALS])
+    kept = min(1.0, _MOST / max(tally.trials + trials, 1.0))
+    tally.trials = (tally.trials + trials) * kept
+    tally.successes = min((tally.successes + successes) * kept, tally.trials)
 
 
 @jitable
-def success_rate(tally: Floats) -> float:
+def success_rate(tally: Tally) -> float:
     """The posterior mean, from a flat prior."""
-    return float((tally[SUCCESSES] + 1) / (tally[TRIALS] + 2))
+    return (tally.successes + 1) / (tally.trials + 2)

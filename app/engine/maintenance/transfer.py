@@ -40,7 +40,8 @@ async def transfer(source: Store, target: Store, overwrite: bool) -> Copied:
     networks: dict[str, StoredNetwork] = {}
     async for records in _records(source, keys.NETWORK, copied):
         networks |= {name: StoredNetwork(record) for name, record in records.items()}
-    renamed = {network.generation: secrets.token_hex(8) for network in networks.values()}
+    by_generation = {network.generation: network for network in networks.values()}
+    renamed = {generation: secrets.token_hex(8) for generation in by_generation}
 
     sheltered_until = int(time.time()) + _LONGEST_COPY_SECONDS
     shelters = [
@@ -54,7 +55,12 @@ async def transfer(source: Store, target: Store, overwrite: bool) -> Copied:
         for name, record in records.items():
             generation, _, device_id = name.partition(":")
             if generation in renamed:
-                devices[keys.device(renamed[generation], device_id)] = with_ids_skipped(record)
+                try:
+                    moved = with_ids_skipped(record, by_generation[generation].config.algorithm)
+                except envelope.Damaged:
+                    copied.damaged.append(keys.device(generation, device_id))
+                    continue
+                devices[keys.device(renamed[generation], device_id)] = moved
                 joins.append((keys.devices(renamed[generation]), device_id))
         await _write(target, devices, joins, overwrite=True)
 

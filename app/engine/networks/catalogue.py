@@ -1,17 +1,19 @@
 """Creating, changing, reading and deleting networks and their devices."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from app.channels.config import NetworkConfig
 from app.contract import limits
-from app.contract.refusal import Invalid, Refusal, unknown
+from app.contract.refusal import Invalid, NotFound, Refusal, unknown
 from app.engine.networks.choose import Choices
 from app.engine.networks.network_view import DeviceView, NetworkView
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.configuration import Joins, Json, carried_over, erase, patched, rewrite
-from app.engine.records.network_record import StoredNetwork
+from app.engine.records.envelope import Damaged
+from app.engine.records.network_record import Outdated, StoredNetwork
 from app.store.protocol import Store
 
 
@@ -25,6 +27,8 @@ class Networks:
                 return StoredNetwork.new(config)
             return carried_over(StoredNetwork(record), config)
 
+        if reset:
+            await self._refuse_newer(network_id)
         return await self._rewrite(network_id, change)
 
     async def patch(self, network_id: str, changes: Json, reset: bool) -> NetworkView:
@@ -33,6 +37,8 @@ class Networks:
             config = patched(network.config, _with_costs(network.config, changes))
             return StoredNetwork.new(config) if reset else carried_over(network, config)
 
+        if reset:
+            await self._refuse_newer(network_id)
         return await self._rewrite(network_id, change)
 
     async def get(self, network_id: str) -> NetworkView:
@@ -47,6 +53,7 @@ class Networks:
 
     async def delete(self, network_id: str) -> None:
         """Its devices, of which there may be millions, are left to the janitor."""
+        await self._refuse_newer(network_id)
         await erase(
             self._store, keys.network(network_id), StoredNetwork, unknown("network_id", network_id)
         )
@@ -101,6 +108,11 @@ class Networks:
         key_of = partial(keys.device, generation)
         index = keys.devices(generation)
         return await listing.page(self._store, index, key_of, describe, cursor, limit)
+
+    async def _refuse_newer(self, network_id: str) -> None:
+        """Before all that was learned is discarded. A later release leaves its mark in the pool."""
+        with suppress(Damaged, NotFound, Outdated):
+            await self.get(network_id)
 
     async def _rewrite(
         self, network_id: str, change: Callable[[bytes | None], StoredNetwork]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from app.channels import choice_terms
-from app.channels.requests import FEEDBACK_ONLY
+from app.channels.request_row import NO_CHOICE
 from app.contract.answers import Answer, Choice, Reported, Result
 from app.contract.refusal import Refusal, unavailable, unknown
 from app.contract.requests import Request
@@ -16,7 +16,7 @@ from app.engine.networks.network_batch import NetworkBatch, device_tag
 from app.engine.observer import Observer
 from app.engine.records import keys
 from app.engine.records.network_record import StoredNetwork
-from app.store.protocol import Store, Unavailable
+from app.store.protocol import Addition, Store, Unavailable
 
 _KNOWN_NETWORKS = 10_000
 _SLOT_SECONDS = 900  # how long after a slot's last request its assignment is kept
@@ -95,7 +95,7 @@ class Choices:
 
         if any(boards.values()):
             batches = await self._claim_channels(batches, boards)
-        await self._commit(attempt, batches)
+        await self._commit(attempt, batches, now)
         return attempt.results
 
     async def _look_up(
@@ -127,27 +127,31 @@ class Choices:
             name: each for name, each in batches.items() if lost.isdisjoint(boards[name].values())
         }
 
-    async def _commit(self, attempt: Attempt, batches: Mapping[str, NetworkBatch]) -> None:
+    async def _commit(
+        self, attempt: Attempt, batches: Mapping[str, NetworkBatch], now: float
+    ) -> None:
         records: dict[str, bytes] = {}
         answers: dict[int, Answer] = {}
-        additions, joins, learned = [], [], []
-        for name, batch in batches.items():
+        joins = []
+        for batch in batches.values():
             records |= batch.records()
             answers |= batch.answers()
-            if addition := batch.addition():
-                additions.append(addition)
-                learned.append(name)
             if batch.newcomers:
                 index = keys.devices(batch.network.generation)
                 joins += [(index, device_id) for device_id in batch.newcomers]
                 batch.network.room -= len(batch.newcomers)
-        lost = await attempt.commit(records, answers, self._retry_window, None, additions, joins)
-        if lost:
-            corrections = [each for batch in batches.values() if (each := batch.correction(lost))]
-            with suppress(Unavailable):  # the other devices' answers stand
-                await self._store.commit(additions=additions + corrections)
-            return
-        for name in learned:
+        additions = _additions(batches)
+        added = list(additions.values())
+        if lost := await attempt.commit(records, answers, self._retry_window, None, added, joins):
+            # So the store added nothing. Those who lost will run again, and add their part then.
+            for batch in batches.values():
+                batch.leave_out(lost, now)
+            additions = _additions(batches)
+            try:
+                await self._store.commit(additions=list(additions.values()))
+            except Unavailable:
+                return  # the other devices' answers stand
+        for name in additions:
             self._observer.network_changed(name, batches[name].network, batches[name].pools[0])
 
     def independent_names(self, requests: Sequence[Request]) -> list[str]:
@@ -170,27 +174,29 @@ class Choices:
         if network is None:
             return unavailable()
         plan = network.plan
-        feedback = request if FEEDBACK_ONLY in request else request.get("feedback")
         try:
-            if feedback is not None:
-                choice_terms.report(plan, feedback)
-            if FEEDBACK_ONLY in request:
-                return Reported(feedback="unknown")
-            arms = choice_terms.permitted(plan, request) or dict.fromkeys(plan.active_arms)
+            row, permitted = choice_terms.read(plan, request)
         except Refusal as refusal:
             return refusal
+        if row.mask == NO_CHOICE:
+            return Reported(feedback="unknown")
+        arms = permitted or dict.fromkeys(plan.active_arms)
         ranked = [arm for arm in network.ranking() if arm in arms]
         # Players of one slot would all collide on the best channel.
         arm = ranked[device_tag(request["device_id"]) % len(ranked) if plan.learner.senses else 0]
         answer: Choice = {
             "channel": plan.channels[arm],
             "decision_id": None,
-            "feedback": None if feedback is None else "unknown",
+            "feedback": "unknown" if row.plays else None,
             "degraded": True,
         }
         if (offset := arms[arm]) is not None:
             answer["offset"] = offset
         return answer
+
+
+def _additions(batches: Mapping[str, NetworkBatch]) -> dict[str, Addition]:
+    return {name: addition for name, each in batches.items() if (addition := each.addition())}
 
 
 def _board_keys(network: StoredNetwork, requests: Iterable[Request]) -> dict[int, str]:

@@ -8,15 +8,12 @@ each channel. Where devices don't collide there is no slope, and no toll.
 
 import math
 
-from app.channels.learners.adaptive.layout import (
-    CHOICES,
-    CROWDING_SUM,
-    CROWDING_WEIGHT,
-    LOAD_ACKS,
-    LOAD_SHARE,
-    LOAD_WEIGHT,
+from app.channels.learner import Pool
+from app.channels.learners.adaptive.state import (
+    Shared,
+    SharedArm,
 )
-from app.kernel.jit import Floats, jitable
+from app.kernel.jit import jitable
 
 # The standard errors that a slope must exceed. A lucky channel draws devices and then disappoints,
 # which looks like crowding.
@@ -27,46 +24,42 @@ _SLOPE_MEMORY = 50000.0
 
 
 @jitable
-def offered_load(pool: Floats, news: Floats) -> float:
-    weight = pool[CROWDING_WEIGHT] + news[CROWDING_WEIGHT] + 0.5
-    slope = (pool[CROWDING_SUM] + news[CROWDING_SUM]) / weight
+def offered_load(pool: Shared) -> float:
+    weight = pool.crowding_weight + 0.5
+    slope = (pool.crowding_sum) / weight
     noise = _SCEPTICISM * _SCEPTICISM * 0.25 / weight
     return (slope - noise / slope) if slope > math.sqrt(noise) else 0.0
 
 
 @jitable
-def recent_choices(pool: Floats, news: Floats, arm: int) -> float:
-    return float(pool[arm, CHOICES] + news[arm, CHOICES] + 1)
-
-
-@jitable
-def learn_crowding(
-    pool: Floats, news: Floats, news_own: Floats, arm: int, share: float, weight: float, acks: float
-) -> None:
+def learn(pool: Shared, row: SharedArm, share: float, weight: float, acks: float) -> None:
     """One step of Welford's regression. `share` is the arm's when it was chosen."""
-    earlier = pool[arm, LOAD_WEIGHT] + news[arm, LOAD_WEIGHT]
+    earlier = row.load_weight
     if earlier > 1e-6:
-        excess = share - (pool[arm, LOAD_SHARE] + news[arm, LOAD_SHARE]) / earlier
-        usual = min(max((pool[arm, LOAD_ACKS] + news[arm, LOAD_ACKS]) / earlier, 0.0), 1.0)
+        excess = share - (row.load_share) / earlier
+        usual = min(max((row.load_acks) / earlier, 0.0), 1.0)
         leverage = excess * earlier / (earlier + weight)
-        news_own[CROWDING_SUM] += leverage * (weight * usual - acks)
-        news_own[CROWDING_WEIGHT] += leverage * excess * weight * usual
-    news[arm, LOAD_WEIGHT] += weight
-    news[arm, LOAD_SHARE] += weight * share
-    news[arm, LOAD_ACKS] += acks
+        pool.crowding_sum += leverage * (weight * usual - acks)
+        pool.crowding_weight += leverage * excess * weight * usual
+    row.load_weight += weight
+    row.load_share += weight * share
+    row.load_acks += acks
 
 
 @jitable
-def merge_crowding(own: Floats, arms: Floats, news_own: Floats, news_arms: Floats) -> None:
-    chosen, heard = 0.0, 0.0
-    for arm in range(len(arms)):
-        chosen += news_arms[arm, CHOICES]
-        heard += news_arms[arm, LOAD_WEIGHT]
-    choices_kept = 1 / (1 + chosen / (_CHOICE_MEMORY * len(arms)))
-    load_kept = math.exp(-heard / (_LOAD_MEMORY * len(arms)))
-    for arm in range(len(arms)):
-        arms[arm, CHOICES] = (arms[arm, CHOICES] + news_arms[arm, CHOICES]) * choices_kept
-        for column in (LOAD_WEIGHT, LOAD_SHARE, LOAD_ACKS):
-            arms[arm, column] = arms[arm, column] * load_kept + news_arms[arm, column]
-    for column in (CROWDING_WEIGHT, CROWDING_SUM):
-        own[column] = own[column] * math.exp(-heard / _SLOPE_MEMORY) + news_own[column]
+def merge(pool: Pool[Shared, SharedArm], delta: Pool[Shared, SharedArm]) -> None:
+    arms, own, chosen, heard = len(pool.arms), pool.own, 0.0, 0.0
+    for arm in range(arms):
+        chosen += delta.arms[arm].choices
+        heard += delta.arms[arm].load_weight
+    choices_kept = 1 / (1 + chosen / (_CHOICE_MEMORY * arms))
+    kept = math.exp(-heard / (_LOAD_MEMORY * arms))
+    for arm in range(arms):
+        row, added = pool.arms[arm], delta.arms[arm]
+        row.choices = (row.choices + added.choices) * choices_kept
+        row.load_weight = row.load_weight * kept + added.load_weight
+        row.load_share = row.load_share * kept + added.load_share
+        row.load_acks = row.load_acks * kept + added.load_acks
+    kept = math.exp(-heard / _SLOPE_MEMORY)
+    own.crowding_weight = own.crowding_weight * kept + delta.own.crowding_weight
+    own.crowding_sum = own.crowding_sum * kept + delta.own.crowding_sum

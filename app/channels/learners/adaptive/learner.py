@@ -2,8 +2,7 @@
 
 Each device tracks changes on each channel (Adams and MacKay, 2007) and plays the best of an
 optimistic index. How often channels change, how alike devices are and whether they collide are
-all learned from the network's feedback: see `links`. Ordered channels, such as LoRa's
-settings, have a model of their own: see `ladder`.
+all learned from the network's feedback.
 
 >>> from app.channels.bandit import Bandit
 >>> bandit = Bandit(channels=[11, 12], algorithm="adaptive", seed=1)
@@ -18,117 +17,168 @@ settings, have a model of their own: see `ladder`.
 
 import math
 
-import numpy as np
-
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Pool
-from app.channels.learners.adaptive.crowding import merge_crowding, offered_load, recent_choices
-from app.channels.learners.adaptive.ladder import LADDERS, is_ordered, ladder_moments, learn_ladder
-from app.channels.learners.adaptive.layout import CHOICES, ORDERED, QUESTIONS, SHAPE
-from app.channels.learners.adaptive.links import learn_link, link_moments
-from app.channels.learners.adaptive.means import already_asked, merge_means
-from app.channels.learners.adaptive.shocks import merge_shocks
-from app.channels.learners.adaptive.votes import merge_votes
+from app.channels.learner import Learner, Offer, Outcome, Pool, match_moments
+from app.channels.learners.adaptive import crowding, means, prior, runs, shocks
+from app.channels.learners.adaptive.state import (
+    HAZARDS,
+    RECALLS,
+    SHOCKS_ALL,
+    Arm,
+    Fleet,
+    Member,
+    Models,
+    Scratch,
+    Shared,
+    SharedArm,
+    State,
+)
+from app.channels.learners.confidence import total_plays
 from app.channels.learners.selection import best_arm
-from app.kernel.jit import Floats, jitable
+from app.channels.learners.votes import merge_votes, vote, weigh
+from app.channels.state import Layout
+from app.kernel.jit import jitable
 
 # The shape of the index.
 _BOLDNESS = 4.0
 _PATIENCE = 0.055
 _SKEW = 0.3
 
+_EXPECTED_LIFE = 200.0  # packets to come, beyond as many again as the device has sent
+_STRANGER = 0.1  # how much a device counts in a channel's mean when only its own level fits it
+_LONGEST_REPORT = 8.0  # a report of more packets counts as no more time
+
 
 @jitable
-def _index(mean: float, variance: float, horizon: float) -> float:
+def _weights(network: Fleet, device: Member) -> Models:
+    shocks.catch_up(device, network.pool.own)
+    own, pool, weights = device.own.votes, network.pool.own.votes, network.scratch.weights
+    weigh(own.hazard, pool.hazard, weights.hazard)
+    weigh(own.strength, pool.strength, weights.strength)
+    weigh(own.centre, pool.centre, weights.centre)
+    weigh(own.recall, pool.recall, weights.recall)
+    return weights  # type: ignore[no-any-return]
+
+
+@jitable
+def _recall(weights: Models) -> float:
+    spread = 0.0
+    for index in range(len(RECALLS)):
+        spread += weights.recall[index] / (2 + RECALLS[index])
+    return 1 / spread - 2
+
+
+@jitable
+def believe(network: Fleet, device: Member) -> None:
+    weights, level = _weights(network, device), prior.levels(device.own, network.pool.own)
+    spread, recall = prior.spread_of_links(weights), _recall(weights)
+    for arm in range(len(device.arms)):
+        row = device.arms[arm]
+        others = prior.others(network.pool.arms[arm], row.plays, 0.0)
+        centres = prior.centres(level, others, prior.neighbours(device.arms, arm))
+        counts = runs.runs_of(row, (row.plays, row.acks), recall)
+        shares = runs.run_weights(row, weights)
+        mean, variance = runs.posterior(counts, shares, prior.prior_of(centres, weights, spread))
+        match_moments(network.beliefs[arm], mean, variance)
+
+
+@jitable
+def _index(mean: float, doubt: float, horizon: float) -> float:
     """An upper bound that is wider the more packets are left to profit from what a try reveals.
 
     It mimics the finite-horizon Gittins index, in the form of Wilson's score bound.
     """
-    doubt = variance / (mean * (1 - mean))
     width = _BOLDNESS * doubt * math.log(1 + _PATIENCE * horizon * doubt)
     a, b = 1 + width * _SKEW, width * (_SKEW * (1 - mean) - mean)
     return mean + (b + math.sqrt(b * b + 4 * a * width * mean * (1 - mean))) / (2 * a)
 
 
 @jitable
-def _prepare(margins: Floats, own: Floats, arms: Floats, plays: Floats) -> tuple[bool, float]:
-    """Whether the channels are ordered, and how many packets the device has reported."""
-    ordered, sent = is_ordered(margins), 0.0
-    if ordered != (own[ORDERED] > 0):  # the two models share a record, and the preset has changed
-        for index in range(len(own)):
-            own[index] = 0
-        for arm in range(len(arms)):
-            for index in range(arms.shape[1]):
-                arms[arm, index] = 0
-        own[ORDERED] = 1.0 if ordered else 0.0
-    for arm in range(len(plays)):
-        sent += plays[arm]
-    return ordered, sent
-
-
-@jitable
-def _moments(network: Network, device: Device) -> tuple[Floats, tuple[float, float]]:
-    """Each arm's mean and variance, and what `link_moments` gives: zeros if they are ordered."""
-    ordered, sent = _prepare(network.margins, device.own, device.arms, device.plays)
-    moments = np.zeros((2, len(device.arms)))
-    if not ordered:
-        return moments, link_moments(network, device, sent, moments)
-    pool, news = network.pool.own, network.news.own
-    ladder_moments(network.margins, device.own, device.arms, pool, news, moments)
-    return moments, (0.0, 0.0)
-
-
-@jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
+def choose(network: Fleet, device: Member, offer: Offer) -> tuple[int, float]:
     """The note is the arm's share of the network's recent choices."""
-    moments, (horizon, conformity) = _moments(network, device)
-    pool, news, costs = network.pool.arms, network.news.arms, network.costs
-    allowed, scores, plays = offer.allowed, offer.scores, device.plays
-    choices = 0.0
-    for arm in range(len(pool)):
-        choices += recent_choices(pool, news, arm)
+    believe(network, device)
+    weights, pool, sent = network.scratch.weights, network.pool, total_plays(device)
+    horizon, choices = 0.0, 0.0
+    for hazard in range(len(HAZARDS)):
+        life = _EXPECTED_LIFE + (device.own.since_shock if hazard == SHOCKS_ALL else sent)
+        horizon += weights.hazard[hazard] / (1 / life + HAZARDS[hazard])
+    for arm in range(len(pool.arms)):
+        choices += pool.arms[arm].choices + 1
     # Devices that each have their own best channel are spread out already.
-    toll = conformity * offered_load(network.pool.own, network.news.own) / choices
-    for arm in range(len(pool)):
-        if allowed[arm]:
-            mean, variance = moments[0, arm], moments[1, arm]
-            if horizon > 0:
-                worth = _index(mean, variance, horizon) - already_asked(pool, news, arm, plays[arm])
-                worth -= toll * recent_choices(pool, news, arm) * mean
-            else:  # every packet tells of every setting, so a little optimism is enough
-                worth = mean + math.sqrt(variance)
-            scores[arm] = worth - costs[arm]
-    arm = best_arm(scores, allowed, device.rng)
-    news[arm, CHOICES] += 1
-    return arm, recent_choices(pool, news, arm) / (choices + 1)
+    conformity = max(1 - weights.centre[prior.DEVICE] - weights.centre[prior.NETWORK], 0.0)
+    toll = conformity * crowding.offered_load(pool.own) / choices
+    for arm in range(len(pool.arms)):
+        if offer.allowed[arm]:
+            belief, shared = network.beliefs[arm], pool.arms[arm]
+            strength = belief.alpha + belief.beta
+            mean = belief.alpha / strength
+            worth = _index(mean, 1 / (strength + 1), horizon) - toll * (shared.choices + 1) * mean
+            worth -= means.already_asked(shared, device.arms[arm].plays)
+            offer.scores[arm] = worth - network.channels[arm].cost
+    arm = best_arm(offer.scores, offer.allowed, device.rng)
+    pool.arms[arm].choices += 1
+    return arm, (pool.arms[arm].choices + 1) / (choices + 1)
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
-    ordered, sent = _prepare(network.margins, device.own, device.arms, device.plays)
-    if ordered:
-        pool, news, margins = network.pool.own, network.news.own, network.margins
-        learn_ladder(margins, device.own, device.arms, pool, news, outcome, sent - outcome.plays)
-    else:
-        learn_link(network, device, outcome, sent - outcome.plays)
+def learn(network: Fleet, device: Member, outcome: Outcome) -> None:
+    plays, acks, pool, own = outcome.plays, outcome.acks, network.pool, device.own
+    row, shared = device.arms[outcome.arm], pool.arms[outcome.arm]
+    weights, evidence = _weights(network, device), network.scratch.likelihoods
+    sent = total_plays(device) - plays
+
+    # Every model is judged on what it predicted before this outcome was counted.
+    lifetime = (row.plays - plays, row.acks - acks)
+    others, beside = (
+        prior.others(shared, lifetime[0], plays),
+        prior.neighbours(device.arms, outcome.arm),
+    )
+    centres = prior.centres(prior.levels(own, pool.own), others, beside)
+    expected = prior.prior_of(centres, weights, prior.spread_of_links(weights))
+    counts, shares = runs.runs_of(row, lifetime, _recall(weights)), runs.run_weights(row, weights)
+    fits = runs.likelihoods(counts, expected, plays, acks)
+    prior.judge_priors(centres, weights, counts, shares, plays, acks, evidence)
+    for index in range(len(RECALLS)):
+        rival = runs.runs_of(row, lifetime, RECALLS[index])
+        evidence.recall[index] = runs.predicted(rival, shares, expected, plays, acks)
+    runs.extend(row, shares, fits, plays, acks, evidence.hazard)
+    runs.age(device.arms, min(plays, _LONGEST_REPORT))
+    shocks.listen(own, pool.own, outcome, fits, evidence.hazard[SHOCKS_ALL])
+    vote(own.votes.hazard, pool.own.votes.hazard, evidence.hazard, sent)
+    vote(own.votes.strength, pool.own.votes.strength, evidence.strength, sent)
+    vote(own.votes.centre, pool.own.votes.centre, evidence.centre, sent)
+    vote(own.votes.recall, pool.own.votes.recall, evidence.recall, sent)
+
+    weight, value = means.prior_evidence(counts, shares, fits, expected, plays, acks)
+    means.learn_level(own, pool.own, weight, value, centres[0][0])
+    if sent == 0:
+        pool.own.devices += 1
+    typical = (1 - (1 - _STRANGER) * weights.centre[prior.DEVICE]) * means.influence(
+        pool, sent + plays
+    )
+    shared.mean_weight += typical * weight
+    shared.mean_sum += typical * value
+    if outcome.note > 0:
+        crowding.learn(pool.own, shared, outcome.note, typical * weight, typical * value)
 
 
 @jitable
-def merge(network: Network, news: Pool) -> None:
-    pool = network.pool
-    if is_ordered(network.margins):
-        merge_votes(pool.own, news.own, 0, LADDERS)
-        return
-    for question in range(len(QUESTIONS) - 1):
-        merge_votes(pool.own, news.own, QUESTIONS[question], QUESTIONS[question + 1])
-    merge_shocks(pool.own, news.own)
-    merge_means(pool.own, pool.arms, news.own, news.arms)
-    merge_crowding(pool.own, pool.arms, news.own, news.arms)
+def merge(network: Fleet, delta: Pool[Shared, SharedArm]) -> None:
+    pool, votes, added = network.pool, network.pool.own.votes, delta.own.votes
+    merge_votes(votes.hazard, added.hazard)
+    merge_votes(votes.strength, added.strength)
+    merge_votes(votes.centre, added.centre)
+    merge_votes(votes.recall, added.recall)
+    shocks.merge(pool.own, delta.own)
+    means.merge(pool, delta)
+    crowding.merge(pool, delta)
 
 
-def belief(network: Network, device: Device) -> tuple[Floats, Floats]:
-    (mean, variance), _ = _moments(network, device)
-    strength = mean * (1 - mean) / variance - 1
-    return strength * mean, strength * (1 - mean)
-
-
-ADAPTIVE = Learner(choose, learn, merge, shape=lambda parameters: SHAPE, belief=belief)
+ADAPTIVE = Learner(
+    choose,
+    learn,
+    believe,
+    merge,
+    device=Layout(State, Arm),
+    pool=Layout(Shared, SharedArm),
+    scratch=Scratch,
+)

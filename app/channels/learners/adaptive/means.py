@@ -7,25 +7,21 @@ changes. So favourite channels don't look better than they are.
 
 import math
 
-from app.channels.learners.adaptive.layout import (
-    CALM,
-    CHOICES,
-    DEVICES,
-    LATE_SUM,
-    LATE_WEIGHT,
-    LEVEL_EXPECTED,
-    LEVEL_SUM,
-    LEVEL_WEIGHT,
-    MEAN_SUM,
-    MEAN_WEIGHT,
-)
+from app.channels.learner import Pool
 from app.channels.learners.adaptive.runs import Runs, Three
-from app.kernel.jit import Floats, jitable
+from app.channels.learners.adaptive.state import (
+    Shared,
+    SharedArm,
+    State,
+)
+from app.kernel.jit import jitable
 
 _EDGE = 0.005  # no mean is nearer than this to 0 or 1
 _LEVEL_MEMORY = 100.0
 _CHATTY = 2.0  # a device counts in full up to this many times the others' mean packets
-_HERD = 5.0  # so at most 0.3 on a channel that nobody has tried, and nothing on a known one
+_PENDING_DISCOUNT = (
+    5.0  # so at most 0.3 on a channel that nobody has tried, and nothing on a known one
+)
 _NEWCOMER = 20.0  # a device's level informs the network's until it has about this much weight
 
 # A channel's mean fades with the network's evidence per channel, so that it is tried again. It
@@ -36,7 +32,7 @@ _LONGEST_MEMORY = 1000.0
 _CALM_GAIN = 0.5
 _LATE_MEMORY = 50.0
 _ALARM = 6.0  # a squared number of standard errors
-_STARTLE = 0.005  # the squared jump that halves a channel's memory
+_HALVING_JUMP = 0.005  # the squared jump that halves a channel's memory
 
 
 @jitable
@@ -67,55 +63,61 @@ def prior_evidence(
 
 
 @jitable
-def voice(pool: Floats, news: Floats, sent: float, everyone: float) -> float:
+def influence(pool: Pool[Shared, SharedArm], sent: float) -> float:
     """How much a device's evidence counts, which is less if it has sent far more than others."""
-    usual = max(everyone - sent, 0.0) / max(pool[DEVICES] + news[DEVICES] - 1, 1.0)
+    everyone = 0.0
+    for arm in range(len(pool.arms)):
+        everyone += pool.arms[arm].plays
+    usual = max(everyone - sent, 0.0) / max(pool.own.devices - 1, 1.0)
     return float(min(_CHATTY * (usual + 1) / sent, 1.0))
 
 
 @jitable
-def already_asked(pool: Floats, news: Floats, arm: int, plays: float) -> float:
+def already_asked(row: SharedArm, plays: float) -> float:
     """The part of a channel's promise that other devices' recent choices will soon settle.
 
     Without it, everyone who asks before their outcomes come would try the same unknown channel.
     """
-    known = pool[arm, MEAN_WEIGHT] + news[arm, MEAN_WEIGHT] + 4
-    asked = pool[arm, CHOICES] + news[arm, CHOICES]
-    return float(_HERD * asked / ((asked + known) * known * known * (1 + plays) * (1 + plays)))
+    known = row.mean_weight + 4
+    asked = row.choices
+    return float(
+        _PENDING_DISCOUNT * asked / ((asked + known) * known * known * (1 + plays) * (1 + plays))
+    )
 
 
 @jitable
-def learn_level(own: Floats, news: Floats, weight: float, value: float, expected: float) -> None:
-    novelty = _NEWCOMER / (_NEWCOMER + own[LEVEL_WEIGHT] + weight)
-    news[LEVEL_WEIGHT] += novelty * weight
-    news[LEVEL_SUM] += novelty * value
+def learn_level(own: State, pool: Shared, weight: float, value: float, expected: float) -> None:
+    novelty = _NEWCOMER / (_NEWCOMER + own.level_weight + weight)
+    pool.level_weight += novelty * weight
+    pool.level_sum += novelty * value
     kept = _LEVEL_MEMORY / (_LEVEL_MEMORY + weight)
-    own[LEVEL_WEIGHT] = (own[LEVEL_WEIGHT] + weight) * kept
-    own[LEVEL_SUM] = (own[LEVEL_SUM] + value) * kept
-    own[LEVEL_EXPECTED] = (own[LEVEL_EXPECTED] + weight * expected) * kept
+    own.level_weight = (own.level_weight + weight) * kept
+    own.level_sum = (own.level_sum + value) * kept
+    own.level_expected = (own.level_expected + weight * expected) * kept
 
 
 @jitable
-def merge_means(own: Floats, arms: Floats, news_own: Floats, news_arms: Floats) -> None:
-    own[DEVICES] += news_own[DEVICES]
-    fresh = 0.0
-    for arm in range(len(arms)):
-        fresh += news_arms[arm, MEAN_WEIGHT] / len(arms)
+def merge(pool: Pool[Shared, SharedArm], delta: Pool[Shared, SharedArm]) -> None:
+    own, fresh = pool.own, 0.0
+    own.devices += delta.own.devices
+    for arm in range(len(pool.arms)):
+        fresh += delta.arms[arm].mean_weight / len(pool.arms)
     usual = math.exp(-fresh / _MEMORY)
-    for column in (LEVEL_WEIGHT, LEVEL_SUM):
-        own[column] = own[column] * usual + news_own[column]
-    for arm in range(len(arms)):
-        memory = min(_MEMORY + arms[arm, CALM] + _CALM_GAIN * fresh, _LONGEST_MEMORY)
-        weight, value = news_arms[arm, MEAN_WEIGHT], news_arms[arm, MEAN_SUM]
+    own.level_weight = own.level_weight * usual + delta.own.level_weight
+    own.level_sum = own.level_sum * usual + delta.own.level_sum
+    for arm in range(len(pool.arms)):
+        row, added = pool.arms[arm], delta.arms[arm]
+        memory = min(_MEMORY + row.extra_memory + _CALM_GAIN * fresh, _LONGEST_MEMORY)
+        weight, value = added.mean_weight, added.mean_sum
         faded = memory / (memory + fresh)
         kept = min(usual, faded) * _LATE_MEMORY / (_LATE_MEMORY + weight)
-        late = arms[arm, LATE_WEIGHT] = arms[arm, LATE_WEIGHT] * kept + weight
-        late_sum = arms[arm, LATE_SUM] = arms[arm, LATE_SUM] * kept + value
-        whole = arms[arm, MEAN_WEIGHT] = arms[arm, MEAN_WEIGHT] * faded + weight
-        whole_sum = arms[arm, MEAN_SUM] = arms[arm, MEAN_SUM] * faded + value
+        late = row.late_weight = row.late_weight * kept + weight
+        late_sum = row.late_sum = row.late_sum * kept + value
+        whole = row.mean_weight = row.mean_weight * faded + weight
+        whole_sum = row.mean_sum = row.mean_sum * faded + value
         if late > 1 and whole > late + 1:
             mean, jump = anchored(whole_sum, whole, 0.5, 8.0), late_sum / late - whole_sum / whole
             if jump * jump > _ALARM * mean * (1 - mean) * (1 / late - 1 / whole):
-                arms[arm, MEAN_WEIGHT], arms[arm, MEAN_SUM] = late, late_sum
-                memory = max(memory / (1 + jump * jump / _STARTLE), _SHORTEST_MEMORY)
-        arms[arm, CALM] = memory - _MEMORY
+                row.mean_weight, row.mean_sum = late, late_sum
+                memory = max(memory / (1 + jump * jump / _HALVING_JUMP), _SHORTEST_MEMORY)
+        row.extra_memory = memory - _MEMORY

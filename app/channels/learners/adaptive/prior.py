@@ -4,21 +4,24 @@ A prior is a Beta distribution, given by its mean and strength. Variances are wr
 of the most that the mean allows: `spread` for links around a centre, `doubt` for the centre.
 """
 
-from app.channels.learners.adaptive.layout import (
-    CENTRES,
-    FIRST_CENTRE,
-    FIRST_STRENGTH,
-    LEVEL_EXPECTED,
-    LEVEL_SUM,
-    LEVEL_WEIGHT,
-    STRENGTHS,
-)
 from app.channels.learners.adaptive.means import anchored
 from app.channels.learners.adaptive.runs import Runs, Three, predicted
-from app.kernel.jit import Floats, jitable
+from app.channels.learners.adaptive.state import (
+    CENTRES,
+    STRENGTHS,
+    Arm,
+    Models,
+    Shared,
+    SharedArm,
+    State,
+)
+from app.kernel.jit import jitable
+from app.kernel.state import Rows
 
 Pair = tuple[float, float]
 Five = tuple[float, float, float, float, float]  # one for each centre
+
+DEVICE, NETWORK = 3, 4  # of the centres
 
 _NETWORK_ANCHOR = 4.0  # packets' worth of pull from the network's mean to one half
 _CHANNEL_ANCHOR = 3.0  # from a channel's mean to the network's
@@ -28,24 +31,31 @@ _NEXT_BUT_ONE = 0.4  # of a next neighbour's weight
 
 
 @jitable
-def levels(own: Floats, pool: Floats, news: Floats) -> Five:
+def levels(own: State, pool: Shared) -> Five:
     """The network's mean and its doubt, the device's and its doubt, its odds against the fleet."""
-    pooled, weight = pool[LEVEL_WEIGHT] + news[LEVEL_WEIGHT], own[LEVEL_WEIGHT]
-    network = anchored(pool[LEVEL_SUM] + news[LEVEL_SUM], pooled, 0.5, _NETWORK_ANCHOR)
-    got = anchored(own[LEVEL_SUM], weight, network, _LEVEL_ANCHOR)
-    expected = anchored(own[LEVEL_EXPECTED], weight, network, _LEVEL_ANCHOR)
+    pooled, weight = pool.level_weight, own.level_weight
+    network = anchored(pool.level_sum, pooled, 0.5, _NETWORK_ANCHOR)
+    got = anchored(own.level_sum, weight, network, _LEVEL_ANCHOR)
+    expected = anchored(own.level_expected, weight, network, _LEVEL_ANCHOR)
     odds = got * (1 - expected) / (expected * (1 - got))
     return network, 1 / (pooled + _NETWORK_ANCHOR + 1), got, 1 / (weight + _LEVEL_ANCHOR + 1), odds
 
 
 @jitable
-def neighbours(plays: Floats, acks: Floats, arm: int) -> Pair:
+def others(row: SharedArm, own_plays: float, unseen: float) -> Pair:
+    """A channel's mean, less the device's share of its plays, which it mustn't count twice."""
+    share = max(1 - own_plays / (row.plays - unseen + 1e-9), 0.0)
+    return share * row.mean_weight, share * row.mean_sum
+
+
+@jitable
+def neighbours(arms: Rows[Arm], arm: int) -> Pair:
     """The weight and weighted sum of what the device got on the channels on either side."""
     weight, total = 0.0, 0.0
-    for side in range(max(arm - 2, 0), min(arm + 3, len(plays))):
+    for side in range(max(arm - 2, 0), min(arm + 3, len(arms))):
         if side != arm:
-            each = (1.0 if abs(side - arm) == 1 else _NEXT_BUT_ONE) / (plays[side] + 0.5)
-            weight, total = weight + plays[side] * each, total + acks[side] * each
+            each = (1.0 if abs(side - arm) == 1 else _NEXT_BUT_ONE) / (arms[side].plays + 0.5)
+            weight, total = weight + arms[side].plays * each, total + arms[side].acks * each
     return weight, total
 
 
@@ -68,20 +78,20 @@ def centres(level: Five, others: Pair, beside: Pair) -> tuple[Five, Five]:
 
 
 @jitable
-def spread_of_links(weights: Floats) -> float:
+def spread_of_links(weights: Models) -> float:
     spread = 0.0
     for index in range(len(STRENGTHS)):
-        spread += weights[FIRST_STRENGTH + index] / (STRENGTHS[index] + 1)
+        spread += weights.strength[index] / (STRENGTHS[index] + 1)
     return spread
 
 
 @jitable
-def _blend(candidates: tuple[Five, Five], weights: Floats) -> Pair:
+def _blend(candidates: tuple[Five, Five], weights: Models) -> Pair:
     """The one centre and doubt with the moments of them all."""
     means, doubts = candidates
     mean, square = 0.0, 0.0
     for centre in range(CENTRES):
-        part = weights[FIRST_CENTRE + centre] * means[centre]
+        part = weights.centre[centre] * means[centre]
         mean += part
         square += part * (means[centre] + (1 - means[centre]) * doubts[centre])
     return mean, (square - mean * mean) / (mean * (1 - mean))
@@ -93,7 +103,7 @@ def _beta(mean: float, doubt: float, spread: float) -> Pair:
 
 
 @jitable
-def prior_of(candidates: tuple[Five, Five], weights: Floats, spread: float) -> Pair:
+def prior_of(candidates: tuple[Five, Five], weights: Models, spread: float) -> Pair:
     mean, doubt = _blend(candidates, weights)
     return _beta(mean, doubt, spread)
 
@@ -101,18 +111,18 @@ def prior_of(candidates: tuple[Five, Five], weights: Floats, spread: float) -> P
 @jitable
 def judge_priors(
     candidates: tuple[Five, Five],
-    weights: Floats,
+    weights: Models,
     runs: Runs,
     shares: Three,
     plays: float,
     acks: float,
-    evidence: Floats,
+    evidence: Models,
 ) -> None:
     """Fill in how well each centre and strength predicted an outcome, with the other as it is."""
     (mean, doubt), spread = _blend(candidates, weights), spread_of_links(weights)
     for centre in range(CENTRES):
         prior = _beta(candidates[0][centre], candidates[1][centre], spread)
-        evidence[FIRST_CENTRE + centre] = predicted(runs, shares, prior, plays, acks)
+        evidence.centre[centre] = predicted(runs, shares, prior, plays, acks)
     for index in range(len(STRENGTHS)):
         prior = _beta(mean, doubt, 1 / (STRENGTHS[index] + 1))
-        evidence[FIRST_STRENGTH + index] = predicted(runs, shares, prior, plays, acks)
+        evidence.strength[index] = predicted(runs, shares, prior, plays, acks)

@@ -7,15 +7,14 @@ hold counts and no prior, so the prior is free to improve under them.
 
 import math
 
-from app.channels.learners.adaptive.layout import (
+from app.channels.learners.adaptive.state import (
     HAZARDS,
-    NEW_ACKS,
-    NEW_PLAYS,
-    OLD_ACKS,
-    OLD_PLAYS,
-    RUN_WEIGHTS,
+    Arm,
+    Models,
 )
+from app.channels.learners.confidence import log_beta
 from app.kernel.jit import Floats, jitable
+from app.kernel.state import Rows
 
 Three = tuple[float, float, float]  # for the old, the new and the empty run
 Counts = tuple[float, float]  # plays and acks
@@ -25,15 +24,10 @@ _TINY = 1e-12
 
 
 @jitable
-def _log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-
-
-@jitable
 def _bulk_likelihood(a: float, b: float, plays: float, acks: float) -> float:
     losses = plays - acks
     best = acks * math.log(max(acks, 1) / plays) + losses * math.log(max(losses, 1) / plays)
-    return math.exp(_log_beta(a + acks, b + losses) - _log_beta(a, b) - best) + 1e-30
+    return math.exp(log_beta(a + acks, b + losses) - log_beta(a, b) - best) + 1e-30
 
 
 @jitable
@@ -71,22 +65,22 @@ def _recalled(plays: float, acks: float, lifetime: Counts, recall: float) -> Cou
 
 
 @jitable
-def runs_of(arms: Floats, arm: int, lifetime: Counts, recall: float) -> Runs:
+def runs_of(row: Arm, lifetime: Counts, recall: float) -> Runs:
     """Each run's counts, with up to `recall` packets' worth of what came before it."""
     return (
-        _recalled(arms[arm, OLD_PLAYS], arms[arm, OLD_ACKS], lifetime, recall),
-        _recalled(arms[arm, NEW_PLAYS], arms[arm, NEW_ACKS], lifetime, recall),
+        _recalled(1.0 * row.old_plays, 1.0 * row.old_acks, lifetime, recall),
+        _recalled(1.0 * row.new_plays, 1.0 * row.new_acks, lifetime, recall),
         _recalled(0.0, 0.0, lifetime, recall),
     )
 
 
 @jitable
-def run_weights(arms: Floats, arm: int, weights: Floats) -> Three:
+def run_weights(row: Arm, weights: Models) -> Three:
     """Averaged over the hazards."""
     old, new = 0.0, 0.0
     for hazard in range(len(HAZARDS)):
-        old += weights[hazard] * arms[arm, RUN_WEIGHTS + 2 * hazard]
-        new += weights[hazard] * arms[arm, RUN_WEIGHTS + 2 * hazard + 1]
+        old += weights.hazard[hazard] * row.run_weights[hazard, 0]
+        new += weights.hazard[hazard] * row.run_weights[hazard, 1]
     return old, new, max(1 - old - new, _TINY)
 
 
@@ -127,31 +121,30 @@ def _blend(first: Three, second: Three) -> Three:
 
 @jitable
 def extend(
-    arms: Floats, arm: int, shares: Three, fits: Three, plays: float, acks: float, evidence: Floats
+    row: Arm, shares: Three, fits: Three, plays: float, acks: float, evidence: Floats
 ) -> None:
     """Add an outcome to the three runs and blend two. Fills in each hazard's `evidence`."""
-    old = (shares[0] * fits[0], arms[arm, OLD_PLAYS] + plays, arms[arm, OLD_ACKS] + acks)
-    new = (shares[1] * fits[1], arms[arm, NEW_PLAYS] + plays, arms[arm, NEW_ACKS] + acks)
+    old = (shares[0] * fits[0], row.old_plays + plays, row.old_acks + acks)
+    new = (shares[1] * fits[1], row.new_plays + plays, row.new_acks + acks)
     newest = (shares[2] * fits[2], plays, acks)
     older, newer = _blend(old, new), _blend(new, newest)
     shift = older[0] < newer[0]
-    _, arms[arm, OLD_PLAYS], arms[arm, OLD_ACKS] = older if shift else old
-    _, arms[arm, NEW_PLAYS], arms[arm, NEW_ACKS] = newest if shift else newer
+    _, row.old_plays, row.old_acks = older if shift else old
+    _, row.new_plays, row.new_acks = newest if shift else newer
     for hazard in range(len(HAZARDS)):
-        column = RUN_WEIGHTS + 2 * hazard
-        first, second = arms[arm, column], arms[arm, column + 1]
+        first, second = 1.0 * row.run_weights[hazard, 0], 1.0 * row.run_weights[hazard, 1]
         third = max(1 - first - second, _TINY) * fits[2]
         first, second = first * fits[0], second * fits[1]
         total = evidence[hazard] = first + second + third
-        arms[arm, column] = (first + second if shift else first) / total
-        arms[arm, column + 1] = (third if shift else second + third) / total
+        row.run_weights[hazard, 0] = (first + second if shift else first) / total
+        row.run_weights[hazard, 1] = (third if shift else second + third) / total
 
 
 @jitable
-def age(arms: Floats, steps: float) -> None:
+def age(arms: Rows[Arm], steps: float) -> None:
     """Let time pass: on every channel, weight moves to the empty run."""
     for hazard in range(len(HAZARDS)):
-        kept, column = 1 / (1 + HAZARDS[hazard] * steps), RUN_WEIGHTS + 2 * hazard
+        kept = 1 / (1 + HAZARDS[hazard] * steps)
         for arm in range(len(arms)):
-            arms[arm, column] *= kept
-            arms[arm, column + 1] *= kept
+            arms[arm].run_weights[hazard, 0] *= kept
+            arms[arm].run_weights[hazard, 1] *= kept

@@ -6,51 +6,45 @@ shocks, so false alarms, such as one erratic device could raise, just lose those
 
 import math
 
-from app.channels.learners.adaptive.layout import (
-    LAST_ARM,
-    RUN_WEIGHTS,
-    SHAKES_ALL,
-    SHAKES_ONE,
-    SHOCKS,
-    SINCE_SHOCK,
-    TREMOR,
-)
+from app.channels.learner import Outcome
 from app.channels.learners.adaptive.runs import Three
-from app.kernel.jit import Floats, jitable
+from app.channels.learners.adaptive.state import (
+    SHOCKS_ALL,
+    SHOCKS_ONE,
+    Member,
+    Shared,
+    State,
+)
+from app.kernel.jit import jitable
 
 _THRESHOLD = 11.0  # nats
 _SPARED = 0.1  # the share of links that a shock is expected to leave as they were
-_COUNTED = 1 << 20  # a device's float32 holds the count of shocks modulo this
 
 
 @jitable
-def catch_up(own: Floats, arms: Floats, pool: Floats, news: Floats) -> None:
+def catch_up(device: Member, pool: Shared) -> None:
     """Tell a device of any shock since it was last heard from."""
-    shocks = int(pool[SHOCKS] + news[SHOCKS]) % _COUNTED
-    if own[SHOCKS] != shocks:
-        own[SHOCKS], own[SINCE_SHOCK] = shocks, 0.0
+    own = device.own
+    if own.shocks != pool.shocks:
+        own.shocks, own.since_shock = int(pool.shocks), 0.0
         for run in range(2):
-            arms[int(own[LAST_ARM]), RUN_WEIGHTS + 2 * SHAKES_ONE + run] *= _SPARED
-            for arm in range(len(arms)):
-                arms[arm, RUN_WEIGHTS + 2 * SHAKES_ALL + run] *= _SPARED
+            device.arms[own.last_arm].run_weights[SHOCKS_ONE, run] *= _SPARED
+            for arm in range(len(device.arms)):
+                device.arms[arm].run_weights[SHOCKS_ALL, run] *= _SPARED
 
 
 @jitable
-def listen(
-    own: Floats, pool: Floats, news: Floats, arm: int, plays: float, fits: Three, unshaken: float
-) -> None:
+def listen(own: State, pool: Shared, outcome: Outcome, fits: Three, unshaken: float) -> None:
     """`unshaken` is the outcome's likelihood if there has been no new shock."""
-    own[LAST_ARM] = arm
-    own[SINCE_SHOCK] += plays
+    own.last_arm = outcome.arm
+    own.since_shock += outcome.plays
     odds = _SPARED + (1 - _SPARED) * fits[2] / unshaken
-    tremor = max(pool[TREMOR] + news[TREMOR] + min(math.log(odds), _THRESHOLD / 4), 0.0)
-    if tremor > _THRESHOLD:
-        news[SHOCKS] += 1
-        tremor = 0.0
-    news[TREMOR] = tremor - pool[TREMOR]
+    pool.cusum = max(pool.cusum + min(math.log(odds), _THRESHOLD / 4), 0.0)
+    if pool.cusum > _THRESHOLD:
+        pool.shocks, pool.cusum = pool.shocks + 1, 0.0
 
 
 @jitable
-def merge_shocks(pool: Floats, news: Floats) -> None:
-    pool[SHOCKS] += news[SHOCKS]
-    pool[TREMOR] = min(max(pool[TREMOR] + news[TREMOR], 0.0), _THRESHOLD)
+def merge(pool: Shared, delta: Shared) -> None:
+    pool.shocks += delta.shocks
+    pool.cusum = min(max(pool.cusum + delta.cusum, 0.0), _THRESHOLD)

@@ -20,19 +20,11 @@ import math
 
 from pydantic import Field
 
-from app.channels.learner import (
-    Device,
-    Learner,
-    Network,
-    Offer,
-    Outcome,
-    Pool,
-    Shape,
-    add_news,
-)
-from app.channels.learners.selection import best_arm, count_arms, keep_best
+from app.channels.learner import Device, Learner, Network, Offer, Outcome, Pool
+from app.channels.learners.selection import best_arm, keep_marked, mark_best
+from app.channels.state import DeviceArm, DeviceState, Layout, PoolArm, PoolState
 from app.kernel.draws import beta
-from app.kernel.jit import Floats, jitable
+from app.kernel.jit import jitable
 from app.kernel.parameters import Parameters
 
 
@@ -42,11 +34,22 @@ class CoordinatedParameters(Parameters):
     )
 
 
-_MEMORY_SLOTS = 0
-_LEAD = 0  # of a device's `own`
-_GIVEN, _GIVEN_VALUE = range(2)  # of the pool's `own`: recent decisions, and their summed value
-# Of the pool's rows. _REACHED in row n counts the recent slots that had more than n devices.
-_ACKED, _LOST, _REACHED = range(3)
+class State(DeviceState):
+    lead: float
+
+
+class Shared(PoolState):
+    given: float  # recent decisions
+    given_value: float  # their expected deliveries, less costs
+
+
+class SharedArm(PoolArm):
+    acked: float
+    lost: float
+    reached: float  # in row n, the recent slots that had more than n devices
+
+
+Slots = Network[CoordinatedParameters, Shared, SharedArm]
 
 _CROWD_MEMORY_SLOTS = 20.0
 _TOLERATED_LEAD = 1.0  # in packets; devices that come in random order seldom need to give way
@@ -55,92 +58,88 @@ _LARGEST_LEAD = 10.0  # so that no device has a long past to pay for, or to live
 
 
 @jitable
-def _pooled(network: Network, row: int, column: int) -> float:
-    return float(network.pool.arms[row, column] + network.news.arms[row, column])
-
-
-@jitable
-def _likely_crowd(network: Network, earlier: int) -> int:
+def _likely_crowd(network: Slots, earlier: int) -> int:
     """The median number of devices in a slot that has more than `earlier`."""
-    crowd, half = earlier + 1, _pooled(network, earlier, _REACHED) / 2
-    while crowd < len(network.active) and _pooled(network, crowd, _REACHED) > half:
+    arms = network.pool.arms
+    crowd, half = earlier + 1, arms[earlier].reached / 2
+    while crowd < len(arms) and arms[crowd].reached > half:
         crowd += 1
     return crowd
 
 
 @jitable
-def _give_way(network: Network, device: Device, offer: Offer, earlier: int) -> None:
+def _give_way(network: Slots, device: Device[State], offer: Offer, earlier: int) -> None:
     """Leave the free arms among the slot's likely best allowed, if any, and score them anew."""
-    needed = network.active.copy()
-    keep_best(offer.scores, needed, _likely_crowd(network, earlier), device.rng)
-    for arm in range(len(needed)):
-        needed[arm] = needed[arm] and offer.allowed[arm]
-    if count_arms(needed) > 0:
-        for arm in range(len(needed)):
-            offer.allowed[arm] = needed[arm]
-            offer.scores[arm] = -offer.scores[arm] if device.own[_LEAD] > _UNFAIR_LEAD else 0.0
+    mark_best(offer, network.active, _likely_crowd(network, earlier), device.rng)
+    if keep_marked(offer):
+        for arm in range(len(offer.scores)):
+            offer.scores[arm] = -offer.scores[arm] if device.own.lead > _UNFAIR_LEAD else 0.0
 
 
 @jitable
-def _account(network: Network, device: Device, arm: int) -> None:
-    acked, lost = 1 + _pooled(network, arm, _ACKED), 1 + _pooled(network, arm, _LOST)
-    value, pool, news = acked / (acked + lost) - network.costs[arm], network.pool, network.news
-    news.own[_GIVEN] += 1
-    news.own[_GIVEN_VALUE] += value
-    given = pool.own[_GIVEN] + news.own[_GIVEN]
-    lead = device.own[_LEAD] + value - (pool.own[_GIVEN_VALUE] + news.own[_GIVEN_VALUE]) / given
-    device.own[_LEAD] = min(max(lead, -_LARGEST_LEAD), _LARGEST_LEAD)
+def _account(network: Slots, device: Device[State], arm: int) -> None:
+    shared, row = network.pool.own, network.pool.arms[arm]
+    value = (1 + row.acked) / (2 + row.acked + row.lost) - network.channels[arm].cost
+    shared.given += 1
+    shared.given_value += value
+    lead = device.own.lead + value - shared.given_value / shared.given
+    device.own.lead = min(max(lead, -_LARGEST_LEAD), _LARGEST_LEAD)
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
+def choose(network: Slots, device: Device[State], offer: Offer) -> tuple[int, float]:
     earlier = 0
     for arm in range(len(offer.allowed)):
-        if offer.holders[arm] != 0:
+        seat, row = offer.seats[arm], network.pool.arms[arm]
+        if seat.holder != 0:
             earlier += 1
-        if network.active[arm] and offer.board[arm] == 0:
-            acked, lost = _pooled(network, arm, _ACKED), _pooled(network, arm, _LOST)
-            offer.board[arm] = beta(device.rng, 1 + acked, 1 + lost)
-        offer.scores[arm] = offer.board[arm] - network.costs[arm]
-    if device.own[_LEAD] > _TOLERATED_LEAD:
+        if network.active[arm] and seat.draw == 0:
+            seat.draw = beta(device.rng, 1 + row.acked, 1 + row.lost)
+        offer.scores[arm] = seat.draw - network.channels[arm].cost
+    if device.own.lead > _TOLERATED_LEAD:
         _give_way(network, device, offer, earlier)
     arm = best_arm(offer.scores, offer.allowed, device.rng)
-    network.news.arms[earlier, _REACHED] += 1
+    network.pool.arms[earlier].reached += 1
     _account(network, device, arm)
     return arm, 0.0
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
-    network.news.arms[outcome.arm, _ACKED] += outcome.acks
-    network.news.arms[outcome.arm, _LOST] += outcome.plays - outcome.acks
+def learn(network: Slots, device: Device[State], outcome: Outcome) -> None:
+    row = network.pool.arms[outcome.arm]
+    row.acked += outcome.acks
+    row.lost += outcome.plays - outcome.acks
 
 
 @jitable
-def merge(network: Network, news: Pool) -> None:
-    pool, slots = network.pool, news.arms[0, _REACHED]
-    outcomes_kept = math.exp(-slots / network.params[_MEMORY_SLOTS])
+def believe(network: Slots, device: Device[State]) -> None:
+    for arm in range(len(network.beliefs)):
+        belief, row = network.beliefs[arm], network.pool.arms[arm]
+        belief.alpha, belief.beta = 1 + row.acked, 1 + row.lost
+
+
+@jitable
+def merge(network: Slots, delta: Pool[Shared, SharedArm]) -> None:
+    shared, slots = network.pool.own, delta.arms[0].reached
+    outcomes_kept = math.exp(-slots / network.params.memory_slots)
     crowd_kept = math.exp(-slots / _CROWD_MEMORY_SLOTS)
-    pool.own[_GIVEN] *= crowd_kept
-    pool.own[_GIVEN_VALUE] *= crowd_kept
-    for arm in range(len(network.active)):
-        pool.arms[arm, _ACKED] *= outcomes_kept
-        pool.arms[arm, _LOST] *= outcomes_kept
-        pool.arms[arm, _REACHED] *= crowd_kept
-    add_news(network, news)
-
-
-def belief(network: Network, device: Device) -> tuple[Floats, Floats]:
-    return network.pool.arms[:, _ACKED] + 1, network.pool.arms[:, _LOST] + 1
+    shared.given = shared.given * crowd_kept + delta.own.given
+    shared.given_value = shared.given_value * crowd_kept + delta.own.given_value
+    for arm in range(len(delta.arms)):
+        row, added = network.pool.arms[arm], delta.arms[arm]
+        row.acked = row.acked * outcomes_kept + added.acked
+        row.lost = row.lost * outcomes_kept + added.lost
+        row.reached = row.reached * crowd_kept + added.reached
 
 
 COORDINATED = Learner(
     choose,
     learn,
+    believe,
     merge,
     parameters=CoordinatedParameters,
-    shape=lambda parameters: Shape(own=1, pool_own=2, pool_per_arm=3, board_per_arm=1),
-    belief=belief,
+    device=Layout(State, DeviceArm),
+    pool=Layout(Shared, SharedArm),
     senses=True,
     slotted=True,
 )

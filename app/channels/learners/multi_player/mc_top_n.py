@@ -20,16 +20,19 @@ gives way after a collision only until it is seated. Departures from the slides'
 
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Shape
+from app.channels.learner import Device, Learner, Network, Offer, Outcome
 from app.channels.learners.confidence import kl_bound, log_total
 from app.channels.learners.multi_player.sensing import collisions, vacancies
-from app.channels.learners.selection import any_arm, keep_best
-from app.channels.learners.tally import SUCCESSES, TALLY, TRIALS, add_trials
+from app.channels.learners.selection import any_arm, keep_best, keep_marked
+from app.channels.learners.tally import Tally, add_trials
+from app.channels.state import DeviceArm, DeviceState, Layout
 from app.contract import limits
 from app.kernel.jit import jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Float32, Int16
 
 
 class TopParameters(Parameters):
@@ -38,10 +41,17 @@ class TopParameters(Parameters):
     )
 
 
-_PLAYERS = 0
-_ARM, _STATE = range(2)  # of `own`
-_ADRIFT, _STANDING, _SEATED = range(3)  # adrift: new, or collided while standing
-_PREVIOUS_INDEX = TALLY  # an arm's row: a tally of its vacancies, then this
+class State(DeviceState):
+    arm: Int16
+    standing: bool  # neither this nor seated: it is new, or has collided while standing
+    seated: bool
+
+
+class Arm(DeviceArm):
+    vacancies: Tally
+    previous_index: Float32
+
+
 _ADVISED = 1.0
 
 
@@ -55,56 +65,56 @@ def _in_top(offer: Offer, own_arm: int, players: int) -> bool:
 
 
 @jitable
-def _keep_risers(device: Device, offer: Offer, last: int) -> None:
+def _keep_risers(device: Device[State, Arm], offer: Offer, last: int) -> None:
     """Leave the arms whose previous index was at most the last arm's, if there are any."""
-    risers, found = offer.allowed.copy(), False
-    for arm in range(len(risers)):
-        if device.arms[arm, _PREVIOUS_INDEX] > device.arms[last, _PREVIOUS_INDEX]:
-            risers[arm] = False
-        found = found or risers[arm]
-    if found:
-        for arm in range(len(risers)):
-            offer.allowed[arm] = risers[arm]
+    for arm in range(len(offer.allowed)):
+        offer.spare[arm] = device.arms[arm].previous_index <= device.arms[last].previous_index
+    keep_marked(offer)
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    own, players, level = device.own, int(network.params[_PLAYERS]), log_total(device.plays)
+def choose(
+    network: Network[TopParameters], device: Device[State, Arm], offer: Offer
+) -> tuple[int, float]:
+    own, players, level = device.own, int(network.params.players), log_total(device)
     for arm in range(len(offer.allowed)):
-        bound = kl_bound(device.arms[arm, TRIALS], device.arms[arm, SUCCESSES], level)
-        offer.scores[arm] = bound - network.costs[arm]
-    last = int(own[_ARM])
+        sensed = device.arms[arm].vacancies
+        bound = kl_bound(np.float64(sensed.trials), np.float64(sensed.successes), level)
+        offer.scores[arm] = bound - network.channels[arm].cost
+    last = own.arm
     left_top = not _in_top(offer, last, players)
-    if left_top or own[_STATE] == _ADRIFT:
-        keep_best(offer.scores, offer.allowed, players, device.rng)
+    if left_top or not (own.standing or own.seated):
+        keep_best(offer, players, device.rng)
         if left_top:
             _keep_risers(device, offer, last)
-        own[_ARM], own[_STATE] = any_arm(offer.allowed, device.rng), _STANDING
+        own.arm, own.standing, own.seated = any_arm(offer.allowed, device.rng), True, False
     for arm in range(len(offer.allowed)):
-        device.arms[arm, _PREVIOUS_INDEX] = offer.scores[arm]
-    return int(own[_ARM]), _ADVISED
+        device.arms[arm].previous_index = offer.scores[arm]
+    return own.arm, _ADVISED
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
+def learn(network: Network[TopParameters], device: Device[State, Arm], outcome: Outcome) -> None:
     own, sent = device.own, vacancies(outcome)
-    add_trials(device.arms[outcome.arm], outcome.plays, sent)
-    if outcome.note == _ADVISED and outcome.arm == own[_ARM] and own[_STATE] == _STANDING:
+    add_trials(device.arms[outcome.arm].vacancies, outcome.plays, sent)
+    if outcome.note == _ADVISED and outcome.arm == own.arm and own.standing:
         if collisions(outcome) > 0:
-            own[_STATE] = _ADRIFT
+            own.standing = False
         elif sent > 0:
-            own[_STATE] = _SEATED
+            own.standing, own.seated = False, True
 
 
-def status(network: Network, device: Device, channels: list[int | str]) -> dict[str, Any]:
-    return {"seat": channels[int(device.own[_ARM])] if device.own[_STATE] == _SEATED else None}
+def status(
+    network: Network[TopParameters], device: Device[State, Arm], channels: list[int | str]
+) -> dict[str, Any]:
+    return {"seat": channels[device.own.arm] if device.own.seated else None}
 
 
 MC_TOP_N = Learner(
     choose,
     learn,
     parameters=TopParameters,
-    shape=lambda parameters: Shape(own=2, per_arm=TALLY + 1),
+    device=Layout(State, Arm),
     status=status,
     senses=True,
 )

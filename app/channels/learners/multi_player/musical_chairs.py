@@ -22,12 +22,14 @@ from typing import Any
 
 from pydantic import Field
 
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Shape
+from app.channels.learner import Device, Learner, Network, Offer, Outcome
 from app.channels.learners.multi_player.sensing import collisions, vacancies
 from app.channels.learners.selection import any_arm, count_arms, keep_best
-from app.channels.learners.tally import SUCCESSES, TALLY, TRIALS, add_trials, success_rate
+from app.channels.learners.tally import Tally, add_trials, success_rate
+from app.channels.state import DeviceArm, DeviceState, Layout
 from app.kernel.jit import jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Int16
 
 
 class ChairsParameters(Parameters):
@@ -36,10 +38,18 @@ class ChairsParameters(Parameters):
     )
 
 
-_EXPLORATION_SLOTS = 0
-# `own`: a tally of transmissions and collisions while exploring, then these. An arm's row is a
-# tally of its vacancies.
-_EXPLORED, _PLAYERS, _ARM, _SEATED = range(TALLY, TALLY + 4)
+class State(DeviceState):
+    collisions: Tally  # of its transmissions while exploring
+    explored: float
+    players: Int16
+    arm: Int16
+    seated: bool
+
+
+class Arm(DeviceArm):
+    vacancies: Tally
+
+
 _EXPLORING, _SEEKING = 1.0, 2.0  # notes
 
 
@@ -55,40 +65,45 @@ def estimate_players(transmissions: float, collided: float, arms: int) -> int:
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    own, slots = device.own, network.params[_EXPLORATION_SLOTS]
-    if own[_EXPLORED] < slots:
-        own[_SEATED] = 0
+def choose(
+    network: Network[ChairsParameters], device: Device[State, Arm], offer: Offer
+) -> tuple[int, float]:
+    own, slots = device.own, network.params.exploration_slots
+    if own.explored < slots:
+        own.seated = False
         return any_arm(offer.allowed, device.rng), _EXPLORING
     enough = slots / (2 * count_arms(network.active))  # half of what hopping gives each arm
     for arm in range(len(offer.allowed)):
-        if offer.allowed[arm] and device.arms[arm, TRIALS] < enough:
-            own[_SEATED] = 0
+        if offer.allowed[arm] and device.arms[arm].vacancies.trials < enough:
+            own.seated = False
             return arm, 0.0
-        offer.scores[arm] = success_rate(device.arms[arm]) - network.costs[arm]
-    if own[_SEATED] == 0 or not offer.allowed[int(own[_ARM])]:
-        keep_best(offer.scores, offer.allowed, int(own[_PLAYERS]), device.rng)
-        own[_ARM], own[_SEATED] = any_arm(offer.allowed, device.rng), 0  # line 11
-    return int(own[_ARM]), _SEEKING
+        offer.scores[arm] = success_rate(device.arms[arm].vacancies) - network.channels[arm].cost
+    if not own.seated or not offer.allowed[own.arm]:
+        keep_best(offer, own.players, device.rng)
+        own.arm, own.seated = any_arm(offer.allowed, device.rng), False  # line 11
+    return own.arm, _SEEKING
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
+def learn(network: Network[ChairsParameters], device: Device[State, Arm], outcome: Outcome) -> None:
     own, sent, collided = device.own, vacancies(outcome), collisions(outcome)
-    add_trials(device.arms[outcome.arm], outcome.plays, sent)
+    add_trials(device.arms[outcome.arm].vacancies, outcome.plays, sent)
     if outcome.note == _EXPLORING:
-        own[_EXPLORED] += outcome.plays
-        add_trials(own, sent, collided)
-        own[_PLAYERS] = estimate_players(own[TRIALS], own[SUCCESSES], count_arms(network.active))
-    elif outcome.note == _SEEKING and outcome.arm == own[_ARM] and sent > 0 and collided == 0:
-        own[_SEATED] = 1  # line 12
+        own.explored += outcome.plays
+        add_trials(own.collisions, sent, collided)
+        tally = own.collisions
+        own.players = estimate_players(tally.trials, tally.successes, count_arms(network.active))
+    elif outcome.note == _SEEKING and outcome.arm == own.arm and sent > 0 and collided == 0:
+        own.seated = True  # line 12
 
 
-def status(network: Network, device: Device, channels: list[int | str]) -> dict[str, Any]:
+def status(
+    network: Network[ChairsParameters], device: Device[State, Arm], channels: list[int | str]
+) -> dict[str, Any]:
     own = device.own
     return {
-        "players": int(own[_PLAYERS]) or None,
-        "seat": channels[int(own[_ARM])] if own[_SEATED] else None,
+        "players": int(own.players) or None,
+        "seat": channels[own.arm] if own.seated else None,
     }
 
 
@@ -96,7 +111,7 @@ MUSICAL_CHAIRS = Learner(
     choose,
     learn,
     parameters=ChairsParameters,
-    shape=lambda parameters: Shape(own=TALLY + 4, per_arm=TALLY),
+    device=Layout(State, Arm),
     status=status,
     senses=True,
 )

@@ -22,11 +22,13 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Shape
+from app.channels.learner import Device, Learner, Network, Offer, Outcome
 from app.channels.learners.selection import count_arms, weighted_index
-from app.channels.learners.tally import TALLY, TRIALS, add_trials, success_rate
+from app.channels.learners.tally import Tally, add_trials, success_rate
+from app.channels.state import DeviceArm, DeviceState, Layout
 from app.kernel.jit import Floats, Mask, jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Float32
 
 
 class Exp3Parameters(Parameters):
@@ -35,68 +37,79 @@ class Exp3Parameters(Parameters):
     )
 
 
-_GAMMA = 0
-_LOG_WEIGHT = TALLY  # an arm's row: the tally of its unadvised plays, then this
+class Arm(DeviceArm):
+    unadvised: Tally
+    log_weight: Float32
 
 
 @jitable
-def _dearest(network: Network) -> float:
+def _dearest(network: Network[Exp3Parameters]) -> float:
     dearest = 0.0
-    for arm in range(len(network.costs)):
-        dearest = max(dearest, network.costs[arm])
+    for arm in range(len(network.channels)):
+        dearest = max(dearest, network.channels[arm].cost)
     return dearest
 
 
 @jitable
-def _gain(network: Network, arm: int, delivery: float, dearest: float, arms: int) -> float:
+def _gain(
+    network: Network[Exp3Parameters], arm: int, delivery: float, dearest: float, arms: int
+) -> float:
     """γ·r / K of line 7."""
-    reward = (delivery - network.costs[arm] + dearest) / (1 + dearest)
-    return float(network.params[_GAMMA] * reward / arms)
+    reward = (delivery - network.channels[arm].cost + dearest) / (1 + dearest)
+    return float(network.params.gamma * reward / arms)
 
 
 @jitable
-def _fill_probabilities(network: Network, device: Device, allowed: Mask, out: Floats) -> None:
+def _fill_probabilities(
+    network: Network[Exp3Parameters], device: Device[DeviceState, Arm], allowed: Mask, out: Floats
+) -> None:
     unadvised, dearest, active = 0.0, _dearest(network), count_arms(network.active)
     for arm in range(len(allowed)):
-        unadvised += device.arms[arm, TRIALS]
+        unadvised += device.arms[arm].unadvised.trials
     top, total = -math.inf, 0.0
     for arm in range(len(allowed)):
         if allowed[arm]:
-            gain = _gain(network, arm, success_rate(device.arms[arm]), dearest, active)
-            out[arm] = device.arms[arm, _LOG_WEIGHT] + unadvised * gain
+            gain = _gain(network, arm, success_rate(device.arms[arm].unadvised), dearest, active)
+            out[arm] = device.arms[arm].log_weight + unadvised * gain
             top = max(top, out[arm])
     for arm in range(len(allowed)):
         out[arm] = math.exp(out[arm] - top) if allowed[arm] else 0.0
         total += out[arm]
-    gamma, arms = network.params[_GAMMA], count_arms(allowed)
+    gamma, arms = network.params.gamma, count_arms(allowed)
     for arm in range(len(allowed)):
         if allowed[arm]:
             out[arm] = (1 - gamma) * out[arm] / total + gamma / arms  # line 3
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
+def choose(
+    network: Network[Exp3Parameters], device: Device[DeviceState, Arm], offer: Offer
+) -> tuple[int, float]:
     _fill_probabilities(network, device, offer.allowed, offer.scores)
     arm = weighted_index(offer.scores, device.rng)
     return arm, offer.scores[arm]
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
+def learn(
+    network: Network[Exp3Parameters], device: Device[DeviceState, Arm], outcome: Outcome
+) -> None:
     row = device.arms[outcome.arm]
     if outcome.note == 0:
-        add_trials(row, outcome.plays, outcome.acks)
+        add_trials(row.unadvised, outcome.plays, outcome.acks)
         return
     delivery = outcome.acks / outcome.plays
     gain = _gain(network, outcome.arm, delivery, _dearest(network), count_arms(network.active))
-    row[_LOG_WEIGHT] += outcome.plays * gain / outcome.note  # lines 6 and 7
+    row.log_weight += outcome.plays * gain / outcome.note  # lines 6 and 7
     # The leader stays at zero, where float32 is finest and where an added channel starts.
-    excess = max(row[_LOG_WEIGHT], 0.0)
+    excess = max(row.log_weight, 0.0)
     for arm in range(len(network.active)):
-        device.arms[arm, _LOG_WEIGHT] -= excess
+        device.arms[arm].log_weight -= excess
 
 
-def status(network: Network, device: Device, channels: list[int | str]) -> dict[str, Any]:
+def status(
+    network: Network[Exp3Parameters], device: Device[DeviceState, Arm], channels: list[int | str]
+) -> dict[str, Any]:
     chances = np.zeros(len(channels))
     _fill_probabilities(network, device, network.active, chances)
     return {
@@ -110,6 +123,6 @@ EXP3 = Learner(
     choose,
     learn,
     parameters=Exp3Parameters,
-    shape=lambda parameters: Shape(per_arm=TALLY + 1),
+    device=Layout(DeviceState, Arm),
     status=status,
 )

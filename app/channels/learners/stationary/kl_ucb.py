@@ -18,11 +18,11 @@ from app.kernel.jit import jitable
 
 @jitable
 def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    level = log_total(device.plays)
+    level = log_total(device)
     for arm in range(len(offer.allowed)):
         if offer.allowed[arm]:
-            bound = kl_bound(device.plays[arm], device.acks[arm], level)
-            offer.scores[arm] = bound - network.costs[arm]
+            bound = kl_bound(device.arms[arm].plays, device.arms[arm].acks, level)
+            offer.scores[arm] = bound - network.channels[arm].cost
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 

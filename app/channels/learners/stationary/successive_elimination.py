@@ -20,10 +20,13 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Shape
+from app.channels.learner import Device, Learner, Network, Offer, Outcome
 from app.channels.learners.selection import any_arm, best_arm, count_arms
-from app.kernel.jit import Mask, jitable
+from app.channels.state import DeviceArm, DeviceState, Layout
+from app.kernel.draws import uniform
+from app.kernel.jit import jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Int32
 
 
 class EliminationParameters(Parameters):
@@ -33,24 +36,28 @@ class EliminationParameters(Parameters):
     delta: float = Field(default=0.05, ge=1e-12, lt=1, description="The chance that it is further.")
 
 
-_EPSILON, _DELTA = range(2)
-_NEXT_TURN = 0  # of `own`: 1 + the arm advised last
-_DROPPED = 0  # of an arm's row
+class State(DeviceState):
+    next_turn: Int32  # 1 + the arm advised last
+
+
+class Arm(DeviceArm):
+    dropped: bool
 
 
 @jitable
-def _remaining(network: Network, device: Device) -> Mask:
+def _all_dropped(network: Network[EliminationParameters], device: Device[State, Arm]) -> bool:
     """If the network has removed every arm that was left, all the others are back."""
-    remaining = network.active.copy()
-    for arm in range(len(remaining)):
-        if device.arms[arm, _DROPPED] > 0:
-            remaining[arm] = False
-    return remaining if count_arms(remaining) > 0 else network.active.copy()
+    dropped = True
+    for arm in range(len(device.arms)):
+        dropped &= device.arms[arm].dropped or not network.active[arm]
+    return dropped
 
 
 @jitable
-def _value(network: Network, device: Device, arm: int) -> float:
-    return float(device.acks[arm] / max(device.plays[arm], 1.0) - network.costs[arm])
+def _value(network: Network[EliminationParameters], device: Device[State, Arm], arm: int) -> float:
+    return float(
+        device.arms[arm].acks / max(device.arms[arm].plays, 1.0) - network.channels[arm].cost
+    )
 
 
 @jitable
@@ -59,13 +66,15 @@ def _radius(plays: float, arms: int, delta: float) -> float:
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    remaining, arms = _remaining(network, device), len(offer.allowed)
-    start = int(device.own[_NEXT_TURN]) or any_arm(offer.allowed, device.rng)
+def choose(
+    network: Network[EliminationParameters], device: Device[State, Arm], offer: Offer
+) -> tuple[int, float]:
+    all_back, arms = _all_dropped(network, device), len(offer.allowed)
+    start = device.own.next_turn or any_arm(offer.allowed, device.rng)
     for step in range(arms):
         arm = (start + step) % arms
-        if remaining[arm] and offer.allowed[arm]:
-            device.own[_NEXT_TURN] = arm + 1
+        if offer.allowed[arm] and (all_back or not device.arms[arm].dropped):
+            device.own.next_turn = arm + 1
             return arm, 0.0
     for arm in range(arms):  # the request allows only dropped arms
         offer.scores[arm] = _value(network, device, arm)
@@ -73,26 +82,33 @@ def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
-    tried, values = _remaining(network, device), np.empty(len(network.active))
-    for arm in range(len(tried)):
-        if tried[arm]:
-            device.arms[arm, _DROPPED] = 0
-        tried[arm] = tried[arm] and device.plays[arm] > 0
-        values[arm] = _value(network, device, arm)
-    leader = best_arm(values, tried, device.rng)
+def learn(
+    network: Network[EliminationParameters], device: Device[State, Arm], outcome: Outcome
+) -> None:
+    all_back, leader, best = _all_dropped(network, device), -1, -math.inf
+    for arm in range(len(device.arms)):
+        row = device.arms[arm]
+        if network.active[arm] and (all_back or not row.dropped):
+            row.dropped = False
+            value = _value(network, device, arm) + 1e-12 * uniform(device.rng)  # breaks ties
+            if row.plays > 0 and value > best:
+                leader, best = arm, value
     if leader < 0:
         return
-    arms, delta = count_arms(network.active), network.params[_DELTA]
-    bar = values[leader] - _radius(device.plays[leader], arms, delta) + network.params[_EPSILON]
-    for arm in range(len(tried)):
-        rival = tried[arm] and arm != leader
-        if rival and values[arm] + _radius(device.plays[arm], arms, delta) <= bar:  # line 5
-            device.arms[arm, _DROPPED] = 1
+    arms, delta = count_arms(network.active), network.params.delta
+    bar = best - _radius(device.arms[leader].plays, arms, delta) + network.params.epsilon
+    for arm in range(len(device.arms)):
+        row = device.arms[arm]
+        if network.active[arm] and row.plays > 0 and arm != leader:  # line 5
+            row.dropped |= _value(network, device, arm) + _radius(row.plays, arms, delta) <= bar
 
 
-def status(network: Network, device: Device, channels: list[int | str]) -> dict[str, Any]:
-    remaining = [channels[arm] for arm in np.flatnonzero(_remaining(network, device))]
+def status(
+    network: Network[EliminationParameters], device: Device[State, Arm], channels: list[int | str]
+) -> dict[str, Any]:
+    active = np.flatnonzero(network.active).tolist()
+    left = [arm for arm in active if not device.arms[arm].dropped]
+    remaining = [channels[arm] for arm in left or active]
     return {"remaining": remaining, "finished": len(remaining) == 1}
 
 
@@ -100,6 +116,6 @@ SUCCESSIVE_ELIMINATION = Learner(
     choose,
     learn,
     parameters=EliminationParameters,
-    shape=lambda parameters: Shape(own=1, per_arm=1),
+    device=Layout(State, Arm),
     status=status,
 )

@@ -20,8 +20,8 @@ from app.kernel.jit import jitable
 def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
     for arm in range(len(offer.allowed)):
         if offer.allowed[arm]:
-            acks, losses = device.acks[arm], device.plays[arm] - device.acks[arm]
-            offer.scores[arm] = beta(device.rng, 1 + acks, 1 + losses) - network.costs[arm]
+            acks, losses = device.arms[arm].acks, device.arms[arm].plays - device.arms[arm].acks
+            offer.scores[arm] = beta(device.rng, 1 + acks, 1 + losses) - network.channels[arm].cost
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 

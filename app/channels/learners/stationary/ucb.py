@@ -18,10 +18,10 @@ from app.kernel.jit import jitable
 
 @jitable
 def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    level = 4 * log_total(device.plays)
+    level = 4 * log_total(device)
     for arm in range(len(offer.allowed)):
-        bound = root_bound(device.plays[arm], device.acks[arm], level)
-        offer.scores[arm] = bound - network.costs[arm]
+        bound = root_bound(device.arms[arm].plays, device.arms[arm].acks, level)
+        offer.scores[arm] = bound - network.channels[arm].cost
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 

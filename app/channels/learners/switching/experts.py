@@ -5,18 +5,22 @@ came after it. A bulk report is one step: no switch falls inside it.
 """
 
 import math
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from app.channels.learner import Device, Network, Outcome, Shape
-from app.channels.learners.tally import SUCCESSES, TALLY, TRIALS, add_trials
+from app.channels.learner import Device, Learner, Network, Offer, Outcome, match_moments
+from app.channels.learners.confidence import log_beta
+from app.channels.learners.tally import Tally, add_trials
+from app.channels.state import DeviceArm, DeviceState, Layout
 from app.kernel.draws import beta, uniform
 from app.kernel.jit import Floats, jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Record, Rows
 
 EXPERTS = 32
-SHAPE = Shape(own=EXPERTS, per_arm=EXPERTS * TALLY)  # `own` holds the weights; 0 is a vacancy
 
 
 class SwitchParameters(Parameters):
@@ -25,23 +29,30 @@ class SwitchParameters(Parameters):
     )
 
 
-_SWITCH_RATE = 0
+class State(DeviceState):
+    weights: Annotated[Floats, np.float32, EXPERTS]  # 0 is a vacancy
+
+
+class Arm(DeviceArm):
+    seen: Annotated[Rows[Tally], Tally, EXPERTS]
+
+
+class Scratch(Record):
+    posterior: Annotated[Floats, np.float64, EXPERTS]
+
+
+Experts = Device[State, Arm]
 
 
 @jitable
-def tallies(device: Device) -> Floats:
-    """By arm and expert."""
-    return device.arms.reshape((len(device.arms), EXPERTS, TALLY))
-
-
-@jitable
-def weights(device: Device) -> Floats:
+def weights(device: Experts) -> Floats:
     """They may sum to a little less than 1. A new device gets its first expert here."""
+    weight = device.own.weights
     for expert in range(EXPERTS):
-        if device.own[expert] > 0:
-            return device.own
-    device.own[0] = 1
-    return device.own
+        if weight[expert] > 0:
+            return weight
+    weight[0] = 1
+    return weight
 
 
 @jitable
@@ -56,57 +67,57 @@ def draw(rng: Floats, trials: float, acks: float) -> float:
 
 
 @jitable
-def _log_gamma(x: float) -> float:
-    """Stirling's series at x + 3, within 1e-6 for x ≥ 1. `math.lgamma` differs once compiled."""
-    y = x + 3
-    series = (y - 0.5) * math.log(y) - y + 1 / (12 * y) - 1 / (360 * y * y * y)
-    return series + 0.5 * math.log(2 * math.pi) - math.log(x * (x + 1) * (x + 2))
-
-
-@jitable
-def _log_beta(a: float, b: float) -> float:
-    return _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
-
-
-@jitable
-def _log_likelihood(tally: Floats, outcome: Outcome) -> float:
-    a, b = 1 + tally[SUCCESSES], 1 + tally[TRIALS] - tally[SUCCESSES]
+def _log_likelihood(tally: Tally, outcome: Outcome) -> float:
+    a, b = 1.0 + tally.successes, 1.0 + tally.trials - tally.successes
     if outcome.plays == 1:
         return math.log((a if outcome.acks > 0 else b) / (a + b))
-    return _log_beta(a + outcome.acks, b + outcome.plays - outcome.acks) - _log_beta(a, b)
+    return log_beta(a + outcome.acks, b + outcome.plays - outcome.acks) - log_beta(a, b)
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
+def learn(network: Network[SwitchParameters], device: Experts, outcome: Outcome) -> None:
     """w ← (1 − h)·w·L / Σ w·L, then a fresh expert of weight h, and the lightest makes room."""
-    weight, seen, rate = weights(device), tallies(device), network.params[_SWITCH_RATE]
+    weight, posterior, rate = weights(device), network.scratch.posterior, network.params.switch_rate
     top, total, lightest = -math.inf, 0.0, 0
     for expert in range(EXPERTS):  # by logarithms, since L underflows on a bulk report
+        posterior[expert] = -math.inf
         if weight[expert] > 0:
-            tally = seen[outcome.arm, expert]
-            weight[expert] = math.log(weight[expert]) + _log_likelihood(tally, outcome)
-            top = max(top, weight[expert])
+            tally = device.arms[outcome.arm].seen[expert]
+            posterior[expert] = math.log(weight[expert]) + _log_likelihood(tally, outcome)
+            top = max(top, posterior[expert])
             add_trials(tally, outcome.plays, outcome.acks)
-        else:
-            weight[expert] = -math.inf
     for expert in range(EXPERTS):
-        weight[expert] = math.exp(weight[expert] - top)
-        total += weight[expert]
+        posterior[expert] = math.exp(posterior[expert] - top)
+        total += posterior[expert]
     for expert in range(EXPERTS):
-        weight[expert] *= (1 - rate) / total
+        weight[expert] = (1 - rate) * posterior[expert] / total
         if weight[expert] < weight[lightest]:
             lightest = expert
     if weight[lightest] < rate:
         weight[lightest] = rate
-        for arm in range(len(network.active)):
-            seen[arm, lightest, TRIALS] = seen[arm, lightest, SUCCESSES] = 0
+        for arm in range(len(device.arms)):
+            fresh = device.arms[arm].seen[lightest]
+            fresh.trials = fresh.successes = 0
 
 
-def belief(network: Network, device: Device) -> tuple[Floats, Floats]:
+@jitable
+def believe(network: Network, device: Experts) -> None:
     """The Beta with the mean and variance of the experts' mixture."""
-    share = weights(device) / device.own.sum()
-    a, count = tallies(device)[..., SUCCESSES] + 1, tallies(device)[..., TRIALS] + 2
-    mean = (a / count) @ share
-    square = (a * (a + 1) / (count * (count + 1))) @ share
-    strength = (mean - square) / np.maximum(square - mean * mean, 1e-15)
-    return mean * strength, (1 - mean) * strength
+    weight = weights(device)
+    for arm in range(len(device.arms)):
+        total, mean, square = 0.0, 0.0, 0.0
+        for expert in range(EXPERTS):
+            tally = device.arms[arm].seen[expert]
+            a, count = tally.successes + 1.0, tally.trials + 2.0
+            total += weight[expert]
+            mean += weight[expert] * a / count
+            square += weight[expert] * a * (a + 1) / (count * (count + 1))
+        mean /= total
+        match_moments(network.beliefs[arm], mean, max(square / total - mean * mean, 1e-15))
+
+
+def learner(choose: Callable[[Any, Experts, Offer], tuple[int, float]]) -> Learner:
+    layout = Layout(State, Arm)
+    return Learner(
+        choose, learn, believe, parameters=SwitchParameters, device=layout, scratch=Scratch
+    )

@@ -12,31 +12,21 @@ paper thins the experts by resampling; here the lightest beyond 32 is dropped.
 12
 """
 
-from app.channels.learner import Device, Learner, Network, Offer
+from app.channels.learner import Network, Offer
 from app.channels.learners.selection import best_arm, weighted_index
-from app.channels.learners.switching.experts import (
-    SHAPE,
-    SwitchParameters,
-    belief,
-    draw,
-    learn,
-    tallies,
-    weights,
-)
-from app.channels.learners.tally import SUCCESSES, TRIALS
+from app.channels.learners.switching.experts import Experts, draw, learner, weights
 from app.kernel.jit import jitable
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    seen = tallies(device)[:, weighted_index(weights(device), device.rng)]
+def choose(network: Network, device: Experts, offer: Offer) -> tuple[int, float]:
+    expert = weighted_index(weights(device), device.rng)
     for arm in range(len(offer.allowed)):
         if offer.allowed[arm]:
-            delivery = draw(device.rng, seen[arm, TRIALS], seen[arm, SUCCESSES])
-            offer.scores[arm] = delivery - network.costs[arm]
+            seen = device.arms[arm].seen[expert]
+            delivery = draw(device.rng, seen.trials, seen.successes)
+            offer.scores[arm] = delivery - network.channels[arm].cost
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 
-STS = Learner(
-    choose, learn, parameters=SwitchParameters, shape=lambda parameters: SHAPE, belief=belief
-)
+STS = learner(choose)

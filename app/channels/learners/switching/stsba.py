@@ -12,37 +12,25 @@ weighted sum of the draws. Only the 32 heaviest experts are kept, so that a step
 11
 """
 
-from app.channels.learner import Device, Learner, Network, Offer
+from app.channels.learner import Network, Offer
 from app.channels.learners.selection import best_arm
-from app.channels.learners.switching.experts import (
-    EXPERTS,
-    SHAPE,
-    SwitchParameters,
-    belief,
-    draw,
-    learn,
-    tallies,
-    weights,
-)
-from app.channels.learners.tally import SUCCESSES, TRIALS
+from app.channels.learners.switching.experts import EXPERTS, Experts, draw, learner, weights
 from app.kernel.jit import jitable
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    weight, seen, rng = weights(device), tallies(device), device.rng
+def choose(network: Network, device: Experts, offer: Offer) -> tuple[int, float]:
+    weight, rng = weights(device), device.rng
     for arm in range(len(offer.allowed)):
         if not offer.allowed[arm]:
             continue
-        score, cost = 0.0, network.costs[arm]
+        score, seen, cost = 0.0, device.arms[arm].seen, network.channels[arm].cost
         for expert in range(EXPERTS):
             if weight[expert] > 0:
-                delivery = draw(rng, seen[arm, expert, TRIALS], seen[arm, expert, SUCCESSES])
+                delivery = draw(rng, seen[expert].trials, seen[expert].successes)
                 score += weight[expert] * (delivery - cost)
         offer.scores[arm] = score
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 
-STSBA = Learner(
-    choose, learn, parameters=SwitchParameters, shape=lambda parameters: SHAPE, belief=belief
-)
+STSBA = learner(choose)

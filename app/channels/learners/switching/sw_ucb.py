@@ -12,14 +12,16 @@ together. A bulk report enters the window with its acks spread evenly.
 12
 """
 
-import numpy as np
+import math
+
 from pydantic import Field
 
-from app.channels.learner import Device, Learner, Network, Offer, Outcome, Shape
-from app.channels.learners.confidence import log_total, root_bound
+from app.channels.learner import Device, Learner, Network, Offer, Outcome
+from app.channels.learners.confidence import root_bound
 from app.channels.learners.selection import best_arm
-from app.kernel.jit import Floats, jitable
+from app.kernel.jit import jitable
 from app.kernel.parameters import Parameters
+from app.kernel.state import Int16, Record, Rows, rows, size
 
 
 class WindowParameters(Parameters):
@@ -29,53 +31,59 @@ class WindowParameters(Parameters):
     )
 
 
-_EXPLORATION = 1
-
-# `own` is the window, newest first so that a change of its length keeps the latest plays.
-# A play is 2·(arm + 1) + ack, which leaves 0 for an empty place.
+class Play(Record):
+    arm: Int16
+    made: bool
+    ack: bool
 
 
 @jitable
-def _counts(device: Device) -> tuple[Floats, Floats]:
-    plays, acks = np.zeros(len(device.plays)), np.zeros(len(device.plays))
-    for place in range(len(device.own)):
-        play = int(device.own[place])
-        if play == 0:
+def _window(device: Device) -> Rows[Play]:
+    """Newest first, so that a change of its length keeps the latest plays."""
+    return rows(Play, device.rest, 0, len(device.rest) // size(Play))
+
+
+@jitable
+def believe(network: Network[WindowParameters], device: Device) -> None:
+    window, beliefs = _window(device), network.beliefs
+    for arm in range(len(beliefs)):
+        beliefs[arm].alpha = beliefs[arm].beta = 1
+    for place in range(int(network.params.window)):
+        play = window[place]
+        if not play.made:
             break
-        plays[play // 2 - 1] += 1
-        acks[play // 2 - 1] += play % 2
-    return plays, acks
+        beliefs[play.arm].alpha += play.ack
+        beliefs[play.arm].beta += not play.ack
 
 
 @jitable
-def choose(network: Network, device: Device, offer: Offer) -> tuple[int, float]:
-    plays, acks = _counts(device)
-    level = 2 * network.params[_EXPLORATION] * log_total(plays)
-    for arm in range(len(plays)):
-        offer.scores[arm] = root_bound(plays[arm], acks[arm], level) - network.costs[arm]
+def choose(network: Network[WindowParameters], device: Device, offer: Offer) -> tuple[int, float]:
+    believe(network, device)
+    played = 0.0
+    for arm in range(len(offer.allowed)):
+        played += network.beliefs[arm].alpha + network.beliefs[arm].beta - 2
+    level = 2 * network.params.exploration * math.log(max(played, 1.0))
+    for arm in range(len(offer.allowed)):
+        acks, losses = network.beliefs[arm].alpha - 1, network.beliefs[arm].beta - 1
+        offer.scores[arm] = root_bound(acks + losses, acks, level) - network.channels[arm].cost
     return best_arm(offer.scores, offer.allowed, device.rng), 0.0
 
 
 @jitable
-def learn(network: Network, device: Device, outcome: Outcome) -> None:
-    window, plays, acks = device.own, int(outcome.plays), int(outcome.acks)
+def learn(network: Network[WindowParameters], device: Device, outcome: Outcome) -> None:
+    window, plays, acks = _window(device), int(outcome.plays), int(outcome.acks)
     for place in range(len(window) - 1, plays - 1, -1):
-        window[place] = window[place - plays]
+        window[place] = window[place - plays]  # type: ignore[index]
     for place in range(min(plays, len(window))):
-        ack = (place + 1) * acks // plays - place * acks // plays
-        window[place] = 2 * (outcome.arm + 1) + ack
-
-
-def belief(network: Network, device: Device) -> tuple[Floats, Floats]:
-    played = np.bincount(device.own.astype(np.intp), minlength=2 * len(device.plays) + 2)
-    shapes = played.astype(np.float64) + 1
-    return shapes[3::2], shapes[2::2]
+        play = window[place]
+        play.arm, play.made = outcome.arm, True
+        play.ack = (place + 1) * acks // plays > place * acks // plays
 
 
 SW_UCB = Learner(
     choose,
     learn,
+    believe,
     parameters=WindowParameters,
-    shape=lambda parameters: Shape(own=parameters.window),
-    belief=belief,
+    rest_bytes=lambda parameters: math.ceil(parameters.window * size(Play) / 8) * 8,
 )

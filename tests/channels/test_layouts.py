@@ -1,0 +1,78 @@
+"""A layout that changes without its version would misread what is stored."""
+
+import zlib
+
+import pytest
+
+from app.channels.learner import Seat
+from app.channels.learners.switching.sw_ucb import Play
+from app.channels.registry import EVERY_LEARNER
+from app.channels.state import DeviceArm, DeviceState, Fields, Layout
+from app.kernel.state import Float32, LaterVersion
+
+# For each learner, the version and fingerprint of its device's layout, then of its pool's.
+LAYOUTS = {
+    "adaptive": [(1, 3141545814), (1, 197108822)],
+    "thompson": [(1, 3799896326), (1, 2954777236)],
+    "ucb": [(1, 3799896326), (1, 2954777236)],
+    "kl-ucb": [(1, 3799896326), (1, 2954777236)],
+    "exp3": [(1, 2779399560), (1, 2954777236)],
+    "successive-elimination": [(1, 809491326), (1, 2954777236)],
+    "sw-ucb": [(1, 3799896326), (1, 2954777236)],
+    "sts": [(1, 2010845532), (1, 2954777236)],
+    "stsba": [(1, 2010845532), (1, 2954777236)],
+    "musical-chairs": [(1, 4209130392), (1, 2954777236)],
+    "mc-top-n": [(1, 2978964051), (1, 2954777236)],
+    "coordinated": [(1, 2717520818), (1, 2015196347)],
+    "random": [(1, 3799896326), (1, 2954777236)],
+    "link": [(1, 1504645858), (1, 2399356483)],
+}
+
+
+def fingerprint(*records):
+    return zlib.crc32(repr([each.dtype.descr for each in records]).encode())
+
+
+def layouts(learner):
+    return [
+        (each.version, fingerprint(each.own, each.arm)) for each in (learner.device, learner.pool)
+    ]
+
+
+@pytest.mark.parametrize("name", EVERY_LEARNER)
+def test_a_layout_changes_only_with_its_version(name):
+    assert layouts(EVERY_LEARNER[name]) == LAYOUTS[name], "see Layout, then note it here"
+
+
+def test_seats_and_windows_change_only_with_the_format():
+    assert fingerprint(Seat, Play) == 2173503153
+
+
+@pytest.mark.parametrize("name", EVERY_LEARNER)
+def test_a_pool_is_all_float64(name):
+    def kinds(dtype):
+        return (
+            set().union(*(kinds(dtype[n].base) for n in dtype.names))
+            if dtype.names
+            else {dtype.str}
+        )
+
+    pool = EVERY_LEARNER[name].pool
+    assert kinds(pool.own.dtype) | kinds(pool.arm.dtype) == {"<f8"}
+
+
+def test_an_earlier_version_is_upgraded_as_it_is_read_and_a_later_one_is_refused():
+    class Arm(DeviceArm):
+        losses: Float32
+
+    def count_losses(old):
+        return Fields(old.own, old.arms | {"losses": old.arms["plays"] - old.arms["acks"]})
+
+    first = Layout(DeviceState, DeviceArm)
+    second = Layout(DeviceState, Arm, (count_losses,), {1: first})
+    stored = first.write(Fields({"seen_at": 7}, {"plays": [5], "acks": [2]}), 1, first.size(1))
+    stored = second.write(second.read(stored, 1, 1), 2, second.size(2))
+    fields = second.read(stored, 2, 2)
+    assert (fields.own["seen_at"], fields.arms["losses"].tolist()) == (7, [3, 0])
+    with pytest.raises(LaterVersion):
+        first.read(stored, 2, 2)
