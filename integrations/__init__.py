@@ -1,0 +1,1 @@
+"""What connects real controllers to the service."""
