@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from fastapi import Request
 from fastapi.dependencies.utils import get_flat_params
-from fastapi.params import Query
+from fastapi.params import Path
 from starlette.datastructures import QueryParams
 
 from app.contract.refusal import Invalid
@@ -25,4 +25,4 @@ async def only_known_parameters(request: Request) -> None:
     route, query = request.scope["route"], request.scope["query_string"]
     if query and route.include_in_schema:  # the dashboard's page reads its own
         fields = get_flat_params(route.dependant)
-        check_query(query, [each.alias for each in fields if isinstance(each.field_info, Query)])
+        check_query(query, [each.alias for each in fields if not isinstance(each.field_info, Path)])
