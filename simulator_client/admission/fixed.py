@@ -1,28 +1,55 @@
 """Fixed thresholds, which learn nothing and so are played without the service."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simulator_client.admission.cell import Cell, Occupancy
+from app.kernel.jit import Kernel, Mask
+from simulator_client.admission.cell import Cell
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Calls
 
+Integers = NDArray[np.int64]
 
-def _refusals(cell: Cell, calls: Calls, thresholds: Sequence[int]) -> Iterator[bool]:
-    occupancy = Occupancy(cell)
-    for start, call_class, duration in calls:
-        occupancy.release_until(start)
-        if not (refused := occupancy.busy >= thresholds[call_class]):
-            occupancy.hold(call_class, start + duration)
-        yield refused
+
+def _refuse(classes: Integers, ends: Integers, units: Integers, thresholds: Integers) -> Mask:
+    """A call's end is given as the first later call to find it over."""
+    refused, freed, busy = np.zeros(len(ends), np.bool_), np.zeros(len(ends) + 1, np.int64), 0
+    for call in range(len(ends)):
+        busy -= freed[call]
+        if busy >= thresholds[classes[call]]:
+            refused[call] = True
+        else:
+            busy += units[classes[call]]
+            freed[ends[call]] += units[classes[call]]
+    return refused
+
+
+_REFUSE = Kernel(_refuse, *["i8[::1]"] * 4)
+
+
+def _player(cell: Cell, runs: Sequence[Calls]) -> Callable[[Sequence[int]], Outcome]:
+    units = np.array([each.units for each in cell.classes])
+    ends = [
+        np.maximum(each.starts.searchsorted(each.starts + each.durations), np.arange(len(each)) + 1)
+        for each in runs
+    ]
+
+    def play(thresholds: Sequence[int]) -> Outcome:
+        refused = [
+            _REFUSE(calls.classes, each, units, np.array(thresholds))
+            for calls, each in zip(runs, ends, strict=True)
+        ]
+        return Outcome(cell, runs, refused, [thresholds] * len(runs))
+
+    return play
 
 
 def play_fixed(cell: Cell, runs: Sequence[Calls], thresholds: Sequence[int]) -> Outcome:
-    refused = [np.fromiter(_refusals(cell, calls, thresholds), np.bool_) for calls in runs]
-    return Outcome(cell, runs, refused, [thresholds] * len(runs))
+    return _player(cell, runs)(thresholds)
 
 
 def best_in_hindsight(cell: Cell, runs: Sequence[Calls]) -> Outcome:
@@ -30,10 +57,11 @@ def best_in_hindsight(cell: Cell, runs: Sequence[Calls]) -> Outcome:
 
     It is a local search from complete sharing, that moves one threshold or two together.
     """
+    play = _player(cell, runs)
 
     @cache
     def cost(thresholds: tuple[int, ...]) -> float:
-        return float(play_fixed(cell, runs, thresholds).costs.mean())
+        return float(play(thresholds).costs.mean())
 
     best = highest = cell.complete_sharing
     groups = list(itertools.combinations_with_replacement(range(len(best)), 2))
@@ -51,4 +79,4 @@ def best_in_hindsight(cell: Cell, runs: Sequence[Calls]) -> Outcome:
                     break
                 best = moved
         if best == before:
-            return play_fixed(cell, runs, best)
+            return play(best)
