@@ -16,6 +16,7 @@ from app.admission import registry as admission
 from app.channels import registry as channels
 from benchmarks.peers.environment import peers_python
 from benchmarks.speed import wrk
+from benchmarks.speed.call_records import call_records
 from benchmarks.speed.rig import Service, batched, lone, plain_server, service
 from benchmarks.speed.wrk import API_KEY, Measured, Traffic
 from benchmarks.targets import Figure
@@ -284,5 +285,16 @@ def start() -> Iterator[Figure]:
 
 PARTS = {
     part.__name__: part
-    for part in (routes, tail, sustained, devices, tables, embedded, workers, learners, start)
+    for part in (
+        routes,
+        tail,
+        sustained,
+        devices,
+        tables,
+        embedded,
+        workers,
+        learners,
+        start,
+        call_records,
+    )
 }

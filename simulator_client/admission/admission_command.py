@@ -10,16 +10,21 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from guardband_client import GuardbandError
 from simulator_client import report
-from simulator_client.admission.call_log import read_calls
 from simulator_client.admission.cell import CallClass, Cell, paper_cell
 from simulator_client.admission.fixed import best_in_hindsight, play_fixed
 from simulator_client.admission.lockstep import Reporting, Trial, play
 from simulator_client.admission.outcome import Outcome
-from simulator_client.admission.traffic import Arrivals, Holding, Load, Traffic
+from simulator_client.admission.records import options
+from simulator_client.admission.records.call_log import files_in, read_log
+from simulator_client.admission.records.demand import demand
+from simulator_client.admission.records.selection import Selection
+from simulator_client.admission.records.summary import print_summary
+from simulator_client.admission.replay import checked_config, replay
+from simulator_client.admission.traffic import Arrivals, Calls, Holding, Load, Traffic
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Runs, Seed, Url
 from simulator_client.server import connect
 
-_LEARNERS = ["fitted", "imaq"]
+_DIALLED_WEIGHT = 10
 _MOST_CALLS = 50_000_000
 _CLASS_FIELDS: dict[str, TypeAdapter[float]] = {
     "rate": TypeAdapter(Annotated[float, Field(ge=0, le=1e9)]),
@@ -67,15 +72,12 @@ def admission(
     holding: Annotated[Holding, typer.Option(help="How their lengths vary.")] = Holding.EXPONENTIAL,
     hours: Annotated[float, typer.Option(min=0.001, max=10_000, help="In each run.")] = 24,
     runs: Runs = 5,
-    calls: Annotated[
-        Path | None,
+    algorithm: Annotated[
+        list[str] | None,
         typer.Option(
-            exists=True,
-            dir_okay=False,
-            help="Replay this CSV of start, class and duration in place of simulated traffic.",
+            help="May be repeated. Default: fitted, and imaq if the cell isn't too large."
         ),
     ] = None,
-    algorithm: Annotated[list[str], typer.Option(help="May be repeated.")] = _LEARNERS,
     reporting: Annotated[
         Reporting, typer.Option(help="What the controller tells the service.")
     ] = Reporting.EVERY_CALL,
@@ -84,35 +86,82 @@ def admission(
     url: Url = None,
     redis_url: RedisUrl = None,
     api_key: ApiKey = None,
+    calls: options.Files = None,
+    more_calls: options.MoreFiles = None,
+    column: options.Columns = None,
+    number: options.Numbers = None,
+    trunk: options.Trunk = None,
+    refused: options.Refused = None,
+    time_zone: options.TimeZone = None,
+    date_order: options.Order = None,
+    as_logged: options.AsLogged = False,
 ) -> None:
-    """Compare admission policies on the same calls: simulated ones, or your own log."""
-    cell = Cell(capacity, tuple(map(parse_class, classes or ["new", "handoff"])))
-    names = [each.name for each in cell.classes]
-    if len({name.casefold() for name in names}) < len(names):
-        raise GuardbandError("--class: two classes have the same name")
-    traffic = Traffic(load, arrivals, holding)
+    """Compare admission policies on the same calls: simulated ones, or your own call records."""
+    selection = Selection.from_options(
+        column or (), number or (), trunk, refused or (), time_zone, date_order
+    )
+    cell, traffic = _cell(capacity, classes, selection), Traffic(load, arrivals, holding)
+    learners = algorithm or _usual_learners(cell)
+    for each in learners:
+        checked_config(cell, each)
     if calls:
         if traffic != Traffic():
             raise GuardbandError("--calls: a log has its own load, arrivals and holding times")
-        offered = [read_calls(calls, names)]
+        files = files_in([*calls, *(more_calls or ())])
+        size = sum(each.stat().st_size for each in files)
+        with report.progress("Reading call records", size) as advance:
+            log = read_log(files, [each.name for each in cell.classes], selection, advance)
+        found = demand(log, cell, seed, as_logged)
+        print_summary(log, found, cell, selection.calendar.zone)
+        offered = [found.calls]
+    elif more_calls or as_logged or selection != Selection():
+        raise GuardbandError("files, and the options for call records, go with --calls")
     elif not runs * hours * 60 * sum(each.rate for each in cell.classes) <= _MOST_CALLS:
         raise GuardbandError(f"that is over {_MOST_CALLS:,} calls: lower --hours or --runs")
     else:
         offered = [traffic.calls(cell, hours, seed, run) for run in range(runs)]
     out.mkdir(parents=True, exist_ok=True)
 
-    trials = [Trial(cell, offered, each, reporting) for each in algorithm]
-    with (
-        connect(url, redis_url, api_key) as client,
-        report.progress("Admitting calls", sum(each.calls for each in trials)) as advance,
-    ):
-        learned = play(client, trials, seed, advance)
+    trials = [Trial(cell, offered, each, reporting) for each in learners]
+    with report.progress("Admitting calls", sum(each.calls for each in trials)) as advance:
+        if calls:
+            learned = [replay(each, seed, advance) for each in trials]
+        else:
+            with connect(url, redis_url, api_key) as client:
+                learned = play(client, trials, seed, advance)
+    _compare(cell, offered, dict(zip(learners, learned, strict=True)), out)
+
+
+def _cell(capacity: int, given: list[str] | None, selection: Selection) -> Cell:
+    if given or not selection.numbers:
+        classes = tuple(map(parse_class, given or ["new", "handoff"]))
+    else:
+        dialled = (CallClass(name, weight=_DIALLED_WEIGHT) for name in selection.numbers)
+        classes = (CallClass("new"), *(each for each in dialled if each.name != "new"))
+    names = {each.name.casefold() for each in classes}
+    if len(names) < len(classes):
+        raise GuardbandError("--class: two classes have the same name")
+    for name in selection.numbers:
+        if name.casefold() not in names:
+            raise GuardbandError("--number: each class that it names needs its --class too")
+    return Cell(capacity, classes)
+
+
+def _usual_learners(cell: Cell) -> list[str]:
+    try:
+        checked_config(cell, "imaq")
+    except GuardbandError:
+        return ["fitted"]
+    return ["fitted", "imaq"]
+
+
+def _compare(cell: Cell, offered: list[Calls], learned: Mapping[str, Outcome], out: Path) -> None:
     with report.console.status("Finding the best fixed thresholds"):
         best = best_in_hindsight(cell, offered)
     outcomes = {
         "complete sharing": play_fixed(cell, offered, cell.complete_sharing),
         "best fixed": best,
-        **dict(zip(algorithm, learned, strict=True)),
+        **learned,
     }
     rows = [outcome.row(policy, best) for policy, outcome in outcomes.items()]
     report.print_table("Cost for each call, and over the best fixed thresholds in hindsight", rows)

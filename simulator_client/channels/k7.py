@@ -1,7 +1,9 @@
 """A k7 connectivity trace as a scenario: each link is a device, and each sweep a phase.
 
 A sweep measures every channel once. The file doesn't mark sweeps, and it has no row for a link
-that delivered nothing, so they are recovered from the times.
+that delivered nothing, so they are recovered from the times. A row of zero says no more than a
+missing one, and tools that fill those in stamp them with another channel's time, so they are left
+out of that.
 """
 
 from collections.abc import Iterator
@@ -11,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simulator_client.channels.k7_rows import BadTrace, Link, Row, read_rows
+from simulator_client.channels.k7_rows import Link, Row, read_rows
 from simulator_client.channels.scenarios import Floats, Scenario
+from simulator_client.reading.table import BadFile
 
 Visit = list[Row]  # one channel's rows in one sweep
 
@@ -27,14 +30,17 @@ def trace_scenario(path: Path) -> Scenario:
     delivery = read_delivery(path)
     usable = delivery.mean(axis=(0, 2)) >= USABLE_DELIVERY
     if not usable.any():
-        raise BadTrace(f"{path}: no link has a mean delivery of {USABLE_DELIVERY} or more")
+        raise BadFile(f"{path}: no link has a mean delivery of {USABLE_DELIVERY} or more")
     return Scenario(path.name.partition(".")[0] or "trace", delivery[:, usable], SWEEP_PACKETS)
 
 
 def read_delivery(path: Path) -> Floats:
     """Delivery ratios by sweep, link and channel, with 0 where there is no row."""
     channels, rows = read_rows(path)
-    sweeps = _sweeps(sorted({row[:3]: row for row in sorted(rows)}.values()))
+    delivered = {row[:3]: row for row in sorted(rows) if row.delivery}
+    if not delivered:
+        raise BadFile(f"{path}: no link ever delivered a packet")
+    sweeps = _sweeps(list(delivered.values()))
 
     links = {link: number for number, link in enumerate(sorted({row.link for row in rows}))}
     delivery = np.zeros((len(sweeps), len(links), len(channels)))
@@ -61,18 +67,22 @@ def _visits(rows: list[Row]) -> Iterator[Visit]:
 
 def _sweeps(rows: list[Row]) -> list[dict[int, Visit]]:
     """The whole sweeps: a last one that lacks a channel which all others have was cut short."""
-    visits = sorted(_all_visits(sorted(rows, key=_CHANNEL)))
+    visits = sorted(_all_visits(sorted(rows, key=_CHANNEL)), key=lambda each: each[len(each) // 2])
     in_turn = list(_all_visits(rows))
     if len(in_turn) > _SEQUENTIAL * len(visits):  # the channels' rows are interleaved
         sweeps = _gather(visits, rising=False)
     else:
-        # Where channels are taken in rising order, that also places a visit with no rows at all.
-        sweeps, rising = _gather(in_turn, rising=False), _gather(in_turn, rising=True)
-        if len(rising) == len(sweeps) or list(sweeps[0]) == sorted(sweeps[0]):
-            sweeps = rising
+        # A row that is stamped amid another channel's would pass for a visit of its own.
+        sweeps = min(_in_sequence(in_turn), _in_sequence(visits), key=len)
     *earlier, last = sweeps
     cut_short = earlier and set.intersection(*map(set, earlier)) - set(last)
     return earlier if cut_short else sweeps
+
+
+def _in_sequence(visits: list[Visit]) -> list[dict[int, Visit]]:
+    """Where channels are taken in rising order, that also places a visit with no rows at all."""
+    sweeps, rising = _gather(visits, rising=False), _gather(visits, rising=True)
+    return rising if len(rising) == len(sweeps) or list(sweeps[0]) == sorted(sweeps[0]) else sweeps
 
 
 def _all_visits(rows: list[Row]) -> Iterator[Visit]:

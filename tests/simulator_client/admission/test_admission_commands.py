@@ -31,7 +31,8 @@ def test_admission_prices_a_log(simulate, tmp_path):
         ("--class video,rate=nan", "rate"),
         ("--class a --class A", "same name"),
         ("--class a --reporting feedback", "new and handoff"),
-        ("--capacity 500 --hours 0.1", "imaq takes at most 200"),
+        ("--capacity 500 --algorithm imaq", "imaq takes at most 200"),
+        ("--trunk gw", "go with --calls"),
     ],
 )
 def test_bad_options_name_their_cause(simulate, options, cause):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from simulator_client.channels.k7 import read_delivery, trace_scenario
-from simulator_client.channels.k7_rows import BadTrace
+from simulator_client.reading.table import BadFile
 
 HEAD = ['{"channels": [11, 12, 13]}', "datetime,src,dst,channel,mean_rssi,pdr,tx_count"]
 # By sweep, link and channel. Link 0 is first heard on 12 in the second sweep, where 11 is dead.
@@ -51,6 +51,10 @@ def saved(tmp_path):
         [line.replace(",", ";").replace("0.", "0,") for line in [HEAD[1], *rows("%c")]],
         HEAD + rows() + ["2020-03-15T01:00:00.0,0,9,11,-70,0.9,100"],
         [*HEAD, "2020-03-14T23:00:00.0,0,9,,-70,0.5,100", *rows()],
+        HEAD
+        + rows()
+        + [f"2020-03-14T23:58:{s}.0,2,9,{c},,0,100" for s in (31, 41) for c in (13, 12)],
+        [*HEAD, ",,,,dBm,,", *rows(), "Total,,,,,7.5,1400"],
     ],
     ids=[
         "clean",
@@ -62,6 +66,8 @@ def saved(tmp_path):
         "semicolons",
         "unfinished sweep",
         "an average over channels",
+        "zeros stamped out of their sweep",
+        "units and totals",
     ],
 )
 def test_a_link_with_no_row_delivered_nothing_however_the_file_is_saved(saved, lines):
@@ -72,6 +78,13 @@ def test_channels_may_be_swept_in_any_order(saved):
     delivery = DELIVERY[[0, 2]]
     path = saved(HEAD + rows(order=(2, 0, 1), delivery=delivery))
     np.testing.assert_array_equal(read_delivery(path), delivery)
+
+
+def test_a_row_stamped_amid_the_next_channels_stays_in_its_sweep(saved):
+    delivery = np.random.default_rng(1).integers(1, 10, (3, 5, 3)) / 10
+    lines = rows(delivery=delivery)
+    lines[4] = ",".join([lines[7].split(",")[0], *lines[4].split(",")[1:]])
+    np.testing.assert_array_equal(read_delivery(saved(HEAD + lines)), delivery)
 
 
 def test_each_link_may_take_all_the_channels_in_turn(saved):
@@ -104,17 +117,17 @@ def test_a_gzipped_trace_becomes_a_scenario_of_its_usable_links(saved):
         ("2020-03-14 10:00:00,0,9,11,-70,50,100", "line 3: pdr '50' is not between 0 and 1"),
         ("2020-03-14 10:00:00,0,9,11,-70,,100", "line 3: pdr '' is not a number"),
         ("2020-03-14 10:00:00,0,9,x,-70,0.5,100", "line 3: channel 'x'"),
-        ("2020-03-14 10:00:00,0,9", "line 3: 3 fields where the header has 7"),
-        ("03/04/2020 10:00:00,0,9,11,-70,0.5,100", "line 3: .* day or month first"),
+        ("2020-03-14 10:00:00,0,9", "line 3: pdr '' is not a number"),
+        ("03/04/2020 10:00,0,9,11,-70,0.5,100\n04/04/2020,0,9,11,,1,", "line 4: .* several orders"),
         ("soon,0,9,11,-70,0.5,100", "line 3: datetime 'soon'"),
         ("2020-03-14 10:00:00,0,9,11,-70,0.1,100", "no link has a mean delivery"),
     ],
 )
 def test_a_trace_that_cannot_be_used_is_refused_with_the_cause(saved, row, message):
-    with pytest.raises(BadTrace, match=message):
+    with pytest.raises(BadFile, match=message):
         trace_scenario(saved([*HEAD, row]))
 
 
 def test_a_download_that_was_cut_short_is_refused(saved):
-    with pytest.raises(BadTrace, match="gzip data is damaged"):
+    with pytest.raises(BadFile, match="gzip data is damaged"):
         read_delivery(saved(HEAD + rows(), lambda text: gzip.compress(text.encode())[:-20]))

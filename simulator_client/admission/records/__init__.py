@@ -1,0 +1,1 @@
+"""From a switch's call records to the calls that were offered."""

@@ -1,0 +1,62 @@
+"""A log's calls through the service's own learners, in this process.
+
+Each call's `busy` depends on the answers before it, so over HTTP each would take a round trip.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+from pydantic import ValidationError
+
+from app.admission.batch import Batch
+from app.admission.config import CellConfig
+from app.admission.gate import Gate
+from app.admission.schema import CallSchema
+from app.contract.refusal import invalid
+from guardband_client import GuardbandError, Json
+from simulator_client.admission.cell import Cell
+from simulator_client.admission.lockstep import Controller, Trial
+from simulator_client.admission.outcome import Outcome
+
+_CHUNK = 1_000
+
+
+def checked_config(cell: Cell, algorithm: str) -> CellConfig:
+    try:
+        return CellConfig(**cell.config(algorithm, seed=0))
+    except ValidationError as error:
+        raise GuardbandError(str(invalid(error))) from None
+
+
+def answered_requests(gate: Gate, controller: Controller) -> Iterator[list[Json]]:
+    """In batches. `Gate.admit` would spend most of its time checking them."""
+    schema, requests = CallSchema.of(gate.config), iter(controller.request, None)
+    while True:
+        batch, answered = Batch(), []
+        batch.add_cell(gate.state.tobytes())
+        for request in islice(requests, _CHUNK):
+            batch.add(schema.algorithm, 0, schema.arrival(request, 0, batch))
+            [(_, decisions)] = batch.run()
+            controller.hear({"decision_id": None, "admit": decisions["admit"][0]})
+            answered.append(request)
+        gate.state = np.frombuffer(batch.state(0), np.uint8)
+        if not answered:
+            return
+        yield answered
+
+
+def replay(
+    trial: Trial, seed: int, advance: Callable[[float], None] = lambda calls: None
+) -> Outcome:
+    """As `lockstep.play` would give it."""
+    refused, thresholds = [], []
+    for run, calls in enumerate(trial.runs):
+        gate, done = Gate(**trial.cell.config(trial.algorithm, seed + run)), 0
+        controller = Controller("replay", trial.cell, calls, trial.reporting)
+        for _ in answered_requests(gate, controller):
+            advance(len(controller.refused) - done)
+            done = len(controller.refused)
+        refused.append(np.frombuffer(controller.refused, np.bool_))
+        thresholds.append(list(gate.status()["thresholds"].values()))
+    return Outcome(trial.cell, trial.runs, refused, thresholds)
