@@ -6,6 +6,7 @@ COPY pyproject.toml README.md /source/
 COPY app /source/app
 COPY simulator_client /source/simulator_client
 COPY client /source/client
+COPY integrations /source/integrations
 COPY migrations /source/migrations
 RUN pip install --no-cache-dir --no-deps /source \
     && useradd --uid 10001 --create-home guardband \

@@ -23,14 +23,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 servers:
-	@sh scripts/install-servers.sh redis postgresql chromium prometheus openssl git curl
+	@sh scripts/install-servers.sh redis postgresql chromium prometheus mosquitto openssl git curl
 
 accept: .venv/installed-dev
 	$(BIN)/guardband compile
 	$(BIN)/python -m benchmarks.accept $(ARGS)
 
 bench: .venv/installed-dev
-	@sh scripts/install-servers.sh redis wrk
+	@sh scripts/install-servers.sh redis wrk mosquitto
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 soak: .venv/installed-dev
@@ -40,7 +40,7 @@ soak: .venv/installed-dev
 
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock:
-	$(LOCK) --extra dev -o requirements-dev.txt
+	$(LOCK) --all-extras -o requirements-dev.txt
 	$(LOCK) -c requirements-dev.txt -o requirements.txt
 
 .venv/installed: pyproject.toml requirements.txt

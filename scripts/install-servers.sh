@@ -10,6 +10,7 @@ has() {
     postgresql) present initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
     chromium) present chromium || present chromium-browser || present google-chrome ;;
     prometheus) present prometheus && present promtool ;;
+    mosquitto) present mosquitto_passwd ;;  # the broker itself may be in /usr/sbin
     *) present "$1" ;;
   esac
 }

@@ -7,6 +7,7 @@ import sys
 import tomllib
 import zipfile
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -76,9 +77,9 @@ def test_the_image_is_built_from_all_that_the_wheel_holds():
 @pytest.mark.parametrize("lock", ["requirements.txt", "requirements-dev.txt"])
 def test_the_lock_satisfies_the_declared_dependencies(lock):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extra = project["optional-dependencies"]["dev"] if "dev" in lock else []
+    extras = project["optional-dependencies"].values() if "dev" in lock else []
     locked = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / lock).read_text(), re.MULTILINE))
-    for wanted in map(Requirement, project["dependencies"] + extra):
+    for wanted in map(Requirement, chain(project["dependencies"], *extras)):
         assert locked[wanted.name.lower().replace("_", "-")] in wanted.specifier
 
 

@@ -76,15 +76,19 @@ class AsyncClient(Operations[httpx.AsyncClient, httpx.AsyncBaseTransport]):
                 yield row
 
     async def _run(self, steps: Steps[T]) -> T:
-        reply: object = None
-        while True:
-            try:
-                step = steps.send(reply)
-                if isinstance(step, httpx.Request):
-                    reply = await self.http.send(step)
-                else:
-                    await asyncio.sleep(step)
-            except httpx.TransportError as error:
-                reply = error
-            except StopIteration as done:
-                return done.value  # type: ignore[no-any-return]
+        return await take_steps(self.http, steps)
+
+
+async def take_steps(http: httpx.AsyncClient, steps: Steps[T]) -> T:
+    reply: object = None
+    while True:
+        try:
+            step = steps.send(reply)
+            if isinstance(step, httpx.Request):
+                reply = await http.send(step)
+            else:
+                await asyncio.sleep(step)
+        except httpx.TransportError as error:
+            reply = error
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
