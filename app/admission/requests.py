@@ -6,10 +6,15 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.contract import limits
-from app.contract.requests import Repeatable, Token, strict
+from app.contract.requests import Repeatable, Time, Token, strict
 
-_Units = Annotated[int, Field(ge=0, le=10 * limits.CAPACITY)]
+_Units = Annotated[int, Field(ge=0, le=limits.BUSY)]
 _Amount = Annotated[float, Field(ge=0, le=1e12)]
+_CallId = Annotated[str, Field(min_length=1, max_length=limits.CALL_ID_CHARACTERS)]
+
+# Set on a request that isn't an arrival. The last three are the steps of reconciling.
+OPERATION = "operation"
+RELEASE, RENEW, FREE, CHECK = range(4)
 
 
 @strict
@@ -27,8 +32,12 @@ class Stage(TypedDict):
 @strict
 class AdmitRequest(Repeatable):
     cell_id: limits.Id
-    busy: _Units
-    """Units in use just before this call."""
+    busy: NotRequired[_Units | None]
+    """Units in use just before this call. Give this or `call_id`."""
+    call_id: NotRequired[_CallId | None]
+    """Any text that names this call. The service then keeps the count, until `/release`."""
+    controller: NotRequired[Token | None]
+    """With `call_id`: whose call it is, where several controllers share the cell."""
     call_type: NotRequired[Token]
     """A class of the cell. Default: `new`."""
     busy_by_class: NotRequired[
@@ -38,3 +47,29 @@ class AdmitRequest(Repeatable):
     feedback: NotRequired[Stage | None]
     taken: NotRequired[Literal["admit", "reject"] | None]
     """Shadow mode: what the controller will do whatever the answer."""
+
+
+@strict
+class ReleaseRequest(Repeatable):
+    cell_id: limits.Id
+    call_id: _CallId
+
+
+@strict
+class LiveCall(TypedDict):
+    call_id: _CallId
+    call_type: NotRequired[Token]
+    """Used if the call isn't held. Default: `new`."""
+
+
+@strict
+class LiveCalls(TypedDict):
+    """All the calls that one controller has on a cell."""
+
+    calls: Annotated[list[_CallId | LiveCall], Field(max_length=limits.CAPACITY, fail_fast=True)]
+    controller: NotRequired[Token | None]
+    """As in its `/admit` requests."""
+    as_of: NotRequired[Time | None]
+    """From before the list was made: no call admitted since is freed. Default: 5 seconds ago."""
+    at: NotRequired[Time | None]
+    """For simulated time. Default: the server's clock."""

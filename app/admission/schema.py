@@ -29,8 +29,22 @@ class CallSchema(NamedTuple):
         call_class = self.classes.get(name := request.get("call_type", "new"))
         if call_class is None:
             raise self._no_class("call_type", name)
-        at = request.get("at")
-        event = Event(call_class=call_class, at=now if at is None else at, busy=request["busy"])
+        at, busy = request.get("at"), request.get("busy")
+        event = Event(call_class=call_class, at=now if at is None else at, busy=busy or 0)
+        if (taken := request.get("taken")) is not None:
+            event.taken = taken == "admit"
+        if request.get("call_id") is not None:
+            for field in ("busy", "busy_by_class", "feedback"):
+                if request.get(field) is not None:
+                    raise Invalid(
+                        f"{field}: not with call_id, which has the service keep the count"
+                    )
+            event.counted = True
+            return event
+        if busy is None:
+            raise Invalid("busy: required, unless call_id has the service keep the count")
+        if request.get("controller") is not None:
+            raise Invalid("controller: it goes with call_id")
         if (stage := request.get("feedback")) is not None:
             if len(self.classes) > 2:
                 raise Invalid("feedback: this cell's classes need every call reported instead")
@@ -38,8 +52,6 @@ class CallSchema(NamedTuple):
                 raise Invalid(f"feedback: it goes with new calls, not with {name!r}")
             event.cost, event.sojourn = stage["cost"], stage["sojourn"]
             event.stage_id = decision_number(stage.get("decision_id"))
-        if (taken := request.get("taken")) is not None:
-            event.taken = taken == "admit"
         if (by_class := request.get("busy_by_class")) is not None:
             event.split = batch.add_split(self._split(by_class, event.busy))
         elif call_class in self.limited:

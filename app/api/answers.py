@@ -37,6 +37,8 @@ class CellRow(Listed):
     threshold: int | None = None
     decisions: int | None = None
     cost: float | None = None
+    busy: int | None = None
+    lapsed: int | None = None
     updated_at: float | None = None
 
 
@@ -51,7 +53,19 @@ class CellStatus(_Open):
     blocking: dict[str, float | None]
     decisions: int
     unreported_handoffs: int
+    busy: int | None = Field(description="Null, like the next two, until a call is counted.")
+    busy_by_class: dict[str, int] | None
+    calls: dict[str, int] | None = Field(description="`held`; in all `lapsed`, `freed`, `adopted`.")
     updated_at: float | None
+
+
+class CallRow(BaseModel):
+    call_id: str
+    call_type: str | None
+    units: int
+    controller: str | None
+    admitted_at: float
+    expires_at: float = Field(description="When it lapses, unless it is renewed.")
 
 
 class QRow(BaseModel):

@@ -6,6 +6,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from app.admission.config import CellConfig
+from app.admission.requests import LiveCalls
 from app.api import answers
 from app.api.bodies import JsonRoute, MergePatch
 from app.api.state import Reset, TheEngine
@@ -21,7 +22,9 @@ from app.api.tables import (
     q_table_page,
     table,
 )
+from app.contract.answers import Reconciled
 from app.contract.limits import Q_TABLE_ROWS, Id
+from app.contract.requests import Token
 from app.engine.records.cell_record import StoredCell
 
 router = APIRouter(prefix="/cells", tags=["cells"], route_class=JsonRoute)
@@ -61,12 +64,32 @@ async def patch_cell(
 
 @router.get("/{cell_id}", response_model=answers.CellStatus)
 async def get_cell(cell_id: Id, engine: TheEngine) -> Response:
-    return _status(cell_id, await engine.cells.get(cell_id))
+    return _status(cell_id, await engine.calls.current(cell_id))
 
 
 @router.delete("/{cell_id}", status_code=204)
 async def delete_cell(cell_id: Id, engine: TheEngine) -> None:
     await engine.cells.delete(cell_id)
+
+
+@router.get("/{cell_id}/calls", response_model=list[answers.CallRow], responses=ALSO_CSV)
+async def list_calls(
+    cell_id: Id,
+    request: Request,
+    engine: TheEngine,
+    controller: Token | None = None,
+    cursor: Cursor = "",
+    limit: Limit = PAGE,
+    format: Format = "json",
+) -> Response:
+    page = await engine.calls.page(cell_id, controller, cursor, limit)
+    return table(request, page.rows, format, page.cursor, list(answers.CallRow.model_fields))
+
+
+@router.put("/{cell_id}/calls")
+@router.post("/{cell_id}/calls", description="As PUT, which Kamailio's HTTP client can't send.")
+async def reconcile_calls(cell_id: Id, live: LiveCalls, engine: TheEngine) -> Reconciled:
+    return await engine.calls.reconcile(cell_id, live)
 
 
 @router.get("/{cell_id}/q-table", response_model=list[answers.QRow], responses=ALSO_CSV)

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from app.admission.requests import AdmitRequest
+from app.admission.requests import OPERATION, RELEASE, AdmitRequest, ReleaseRequest
 from app.api import answers
 from app.api.direct_route import DirectRoute
 from app.channels.requests import FEEDBACK_ONLY, ChooseRequest, FeedbackRequest
 from app.contract import limits
-from app.contract.answers import Admission, Answer, Choice, Reported, Result
+from app.contract.answers import Admission, Answer, Choice, Released, Reported, Result
 from app.contract.refusal import Refusal, invalid
 
 Submit = Callable[[Sequence[Any]], Awaitable[list[Result]]]
@@ -74,6 +74,11 @@ def add_routes(app: FastAPI) -> None:
     def admit(requests: Sequence[Any]) -> Any:
         return app.state.engine.admit(requests)
 
+    def release(requests: Sequence[Any]) -> Any:
+        for request in requests:
+            request[OPERATION] = RELEASE
+        return admit(requests)
+
     def choose(requests: Sequence[Any]) -> Any:
         return app.state.engine.choose(requests)
 
@@ -83,5 +88,6 @@ def add_routes(app: FastAPI) -> None:
         return choose(requests)
 
     _add(app, "/admit", "Admit a call", AdmitRequest, Admission, admit)
+    _add(app, "/release", "End a counted call", ReleaseRequest, Released, release)
     _add(app, "/choose-channel", "Choose a channel", ChooseRequest, Choice, choose)
     _add(app, "/feedback", "Report an outcome", FeedbackRequest, Reported, report)

@@ -1,6 +1,6 @@
 """Prometheus metrics, summed over a server's workers. No label holds an id."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -27,6 +27,7 @@ _FEEDBACK = Counter("guardband_feedback", "Feedback answered, repeats too.", ["s
 _DEGRADED = Counter("guardband_degraded", "Decisions made without the store.")
 _REFUSED = Counter("guardband_refused", "Decision requests and items refused.", ["status"])
 _CONFLICTS = Counter("guardband_conflicts", "Requests run again after losing a race.")
+_CALLS = Counter("guardband_calls", "Counted calls that ended, or were adopted.", ["change"])
 _BATCH_SIZE = Histogram(
     "guardband_batch_size", "Requests in a group commit.", buckets=[1, 4, 16, 64, 256, 1_000]
 )
@@ -42,6 +43,7 @@ _ADMISSIONS: dict[Any, str | None] = {True: "admit", False: "reject", None: None
 # Made now, so that each series starts at zero.
 _BY_FEEDBACK = {status: _FEEDBACK.labels(status) for status in STATUS_NAMES if status}
 _BY_OUTCOME = {each: _DECISIONS.labels(each) for each in ("admit", "reject", "channel")}
+_BY_CHANGE = {each: _CALLS.labels(each) for each in ("released", "lapsed", "freed", "adopted")}
 for _status in (404, 409, 422, 500, 503):
     _REFUSED.labels(_status)
 
@@ -76,6 +78,10 @@ class EngineMetrics(Observer):
         _BATCH_SIZE.observe(requests)
         if conflicts:
             _CONFLICTS.inc(conflicts)
+
+    def calls_changed(self, changes: Mapping[str, int]) -> None:
+        for change, calls in changes.items():
+            _BY_CHANGE[change].inc(calls)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 _ADMIT = {"cell_id": "mast", "busy": 12, "call_type": "new"}
+_LIVE_CALLS = {"controller": "proxy-1", "calls": []}
 _CHOOSE = {"network_id": "farm", "device_id": "pump"}
 _FEEDBACK = _CHOOSE | {"channel": 11, "ack": True}
 
@@ -15,6 +16,9 @@ _BODIES: dict[tuple[str, str], Any] = {
     ("put", "/networks/{network_id}"): {"channels": [11, 15, 20]},
     ("patch", "/networks/{network_id}"): {"channels": [11, 15, 20, 25]},
     ("post", "/admit"): _ADMIT,
+    ("post", "/release"): {"cell_id": "mast", "call_id": "a84b4c76e6"},
+    ("put", "/cells/{cell_id}/calls"): _LIVE_CALLS,
+    ("post", "/cells/{cell_id}/calls"): _LIVE_CALLS,
     ("post", "/choose-channel"): _CHOOSE,
     ("post", "/feedback"): _FEEDBACK,
 }

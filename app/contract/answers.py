@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from app.contract.refusal import Refusal
 
 FeedbackStatus = Literal["applied", "duplicate", "expired", "unknown"]
+Outcome = Literal["renewed", "adopted", "freed", "spared", "ended", "checked"]
 
 _documented = with_config(ConfigDict(use_attribute_docstrings=True))
 
@@ -27,6 +28,38 @@ class Admission(_Decision):
     reason: str
     threshold: int
     """This class is admitted while `busy` is lower."""
+    busy: NotRequired[int]
+    """Only for a counted call: the units in use just before it."""
+
+
+@_documented
+class Released(TypedDict):
+    released: bool
+    """False if the call wasn't held."""
+
+
+class Recounted(TypedDict):
+    """What one step of reconciling did with its call."""
+
+    outcome: Outcome
+
+
+@_documented
+class Reconciled(TypedDict):
+    renewed: int
+    adopted: int
+    """Listed, and not held until now."""
+    freed: int
+    spared: int
+    """Not listed, but admitted since `as_of`."""
+    busy: int
+    busy_elsewhere: int
+    """The units that other controllers hold."""
+    thresholds: dict[str, int]
+    units: dict[str, int]
+    """What a call of each class occupies."""
+    unknown_call_types: list[str]
+    """Listed, but not the cell's. Such a call is adopted as one unit of no class."""
 
 
 @_documented
@@ -41,5 +74,5 @@ class Reported(TypedDict):
     feedback: FeedbackStatus | None
 
 
-Answer = Admission | Choice | Reported
+Answer = Admission | Released | Recounted | Choice | Reported
 Result = Answer | Refusal

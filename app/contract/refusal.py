@@ -81,7 +81,7 @@ def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Refusal:
         # A union reports once for each of its members, under the member's name.
         place = [str(part)[:60] for part in error["loc"] if "constrained-" not in str(part)]
         cause = _PLAINER.get(error["type"]) or error["msg"].removeprefix("Value error, ")
-        if error["type"] == "less_than" and place[-1:] == ["at"]:
+        if error["type"] == "less_than" and place[-1:] in (["at"], ["as_of"]):
             cause = "should be Unix seconds, and this can only be milliseconds or less"
         field = ".".join(place)
         causes[field] = f"{causes[field]}, or {cause}" if field in causes else cause

@@ -13,6 +13,7 @@ from app.contract import limits
 
 Request = Mapping[str, Any]
 Token = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
+Time = Annotated[float, Field(ge=0, lt=1e11)]  # Unix seconds
 
 strict = with_config(
     ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
@@ -23,5 +24,5 @@ strict = with_config(
 class Repeatable(TypedDict):
     request_id: NotRequired[Token | None]
     """A repeat within the retry window gets the first answer again, and changes nothing."""
-    at: NotRequired[Annotated[float, Field(ge=0, lt=1e11)] | None]
+    at: NotRequired[Time | None]
     """Unix seconds, for simulated time and replays. Default: the server's clock."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from app.engine.batching.group_commit import GroupCommit
 from app.engine.cells.admit import Admissions
+from app.engine.cells.calls import Calls
 from app.engine.cells.catalogue import Cells
 from app.engine.networks.catalogue import Networks
 from app.engine.networks.choose import Choices
@@ -27,4 +28,5 @@ class Engine:
         self.cells = Cells(store, admissions.policies, observer)
         self.networks = Networks(store, choices, observer)
         self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit
+        self.calls = Calls(store, self.cells, self.admit)
         self.choose = GroupCommit(choices, observer, options.queue_limit, options.lanes).submit

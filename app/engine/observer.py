@@ -1,6 +1,6 @@
 """What the engine tells history and metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from app.engine.records.network_record import StoredNetwork
 from app.kernel.jit import Floats
@@ -14,6 +14,9 @@ class Observer:
 
     def cells_changed(self, cells: Sequence[tuple[str, float | None, bytes]]) -> None:
         """Each one's id, the `at` of its last call (None for a new configuration), its record."""
+
+    def calls_changed(self, changes: Mapping[str, int]) -> None:
+        """How many of a cell's counted calls were released, lapsed, freed or adopted."""
 
     def network_changed(self, network_id: str, network: StoredNetwork, pool: Floats | None) -> None:
         """`pool` is None for a new configuration. It isn't changed after this call."""

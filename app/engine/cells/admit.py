@@ -1,21 +1,24 @@
-"""A batch of /admit requests."""
+"""A batch of requests to cells: arrivals, releases, and the steps of reconciling."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
-from app.admission.batch import Batch
-from app.admission.events import REASONS
-from app.contract.answers import Admission, Result
-from app.contract.feedback import STATUS_NAMES
-from app.contract.refusal import Refusal, unknown
+from app.admission.requests import OPERATION
+from app.contract.answers import Answer, Result
+from app.contract.refusal import Refusal, unavailable, unknown
 from app.contract.requests import Request
 from app.engine.batching.attempt import Attempt
 from app.engine.batching.effort import Effort
+from app.engine.cells.counter import CallCounter
+from app.engine.cells.decisions import Decisions
 from app.engine.cells.policies import Policies
 from app.engine.observer import Observer
-from app.engine.records import keys, visits
+from app.engine.records import call_record, keys
 from app.engine.records.cell_record import PackedCell
-from app.store.protocol import Store
+from app.store.protocol import STAMP, Store
+
+_LAPSES_AT_ONCE = 1_000  # the next batch, or the upkeep, goes on from there
 
 
 class Admissions:
@@ -25,46 +28,73 @@ class Admissions:
 
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         attempt = Attempt(self._store, requests, [keys.cell(each["cell_id"]) for each in requests])
-        await attempt.read()
+        digests = {
+            position: call_record.digest(call_id)
+            for position, request in enumerate(requests)
+            if (call_id := request.get("call_id"))
+        }
+        calls = await attempt.read(
+            [keys.call(requests[position]["cell_id"], each) for position, each in digests.items()]
+        )
         cells, refusals = self._open(attempt.records)
         generations = {key: cell.generation for key, cell in cells.items()}
         attempt.answer_repeats(generations.get)
 
-        batch, now, results = Batch(), time.time(), attempt.results
-        numbers: dict[str, int] = {}
+        decisions, now, results = Decisions(), time.time(), attempt.results
+        counters = self._counters(attempt, requests, cells, decisions)
+        for (position, digest), stored in zip(digests.items(), calls, strict=True):
+            if counter := counters.get(attempt.keys[position]):
+                counter.ledger.load(digest, stored)
+        overtaken = await self._load_due(attempt, requests, counters, now) if counters else ()
+
+        batch, answers = decisions.batch, dict[int, Answer]()
         latest: dict[str, tuple[str, float]] = {}
         for position, (key, request) in enumerate(zip(attempt.keys, requests, strict=True)):
-            if results[position] is not None:
+            if results[position] is not None or key in overtaken:
                 continue
             cell = cells.get(key)
             if cell is None:
                 results[position] = refusals.get(key) or unknown("cell_id", request["cell_id"])
                 continue
-            schema = cell.schema
             try:
-                event = schema.arrival(request, now, batch)
+                event = None if OPERATION in request else cell.schema.arrival(request, now, batch)
+                if attempt.has_twins and attempt.is_twin(position):
+                    continue
+                if counter := counters.get(key):
+                    at = counter.advance(request, now)
+                    if answer := counter.take(position, request, digests.get(position), event, at):
+                        answers[position] = answer
             except Refusal as refusal:
                 results[position] = refusal
                 continue
-            if attempt.has_twins and attempt.is_twin(position):
-                continue
-            if key not in numbers:
-                numbers[key] = batch.add_cell(cell.state)
-            event.cell = numbers[key]
-            batch.add(schema.algorithm, position, event)
-            busy = event.busy if event.busy < schema.capacity else schema.capacity
-            cell.journal.append(visits.entry(busy * len(schema.classes) + event.call_class))
-            latest[key] = (request["cell_id"], event.at)
+            if event and not event.counted:
+                if cell.number < 0:
+                    cell.number = batch.add_cell(cell.state)
+                event.cell, at = cell.number, event.at
+                batch.add(cell.schema.algorithm, position, event)
+                cell.visit(event.busy, event.call_class)
+            latest[key] = (request["cell_id"], at)
 
-        answers, records = _answers(batch), {}
-        for key, number in numbers.items():
-            cell, state = cells[key], batch.state(number)
+        decisions.run()
+        answers |= decisions.answers
+        counters = {key: counter for key, counter in counters.items() if key in latest}
+        entries = {key: counter.close() for key, counter in counters.items()}
+        joins = [join for counter in counters.values() for join in counter.ledger.joins]
+        records = {}
+        for key, (cell_id, _) in latest.items():
+            cell = cells[key]
+            state = batch.state(cell.number)
             records[key] = cell.updated(state)
-            self.policies.keep(latest[key][0], cell, state)
-        lost = await attempt.commit(records, answers, self._retry_window, generations)
+            self.policies.keep(cell_id, cell, state)
+        lost = await attempt.commit(
+            records, answers, self._retry_window, generations, joins=joins, entries=entries
+        )
         self._observer.cells_changed(
             [(*latest[key], record) for key, record in records.items() if key not in lost]
         )
+        for key, counter in counters.items():
+            if counter.changes and key not in lost:
+                self._observer.calls_changed(counter.changes)
         return results
 
     def independent_names(self, requests: Sequence[Request]) -> list[str]:
@@ -83,6 +113,8 @@ class Admissions:
         )
 
     def fall_back(self, request: Request) -> Result:
+        if OPERATION in request or request.get("call_id") is not None:
+            return unavailable()  # only the store knows the count
         return self.policies.answer(request)
 
     def _open(
@@ -99,21 +131,43 @@ class Admissions:
                 refusals[key] = refusal
         return cells, refusals
 
+    def _counters(
+        self,
+        attempt: Attempt,
+        requests: Sequence[Request],
+        cells: dict[str, PackedCell],
+        decisions: Decisions,
+    ) -> dict[str, CallCounter]:
+        """For each cell that holds counted calls, or is asked about one."""
+        counting = {key for key, cell in cells.items() if cell.count and cell.count.held}
+        counting.update(
+            key
+            for key, request in zip(attempt.keys, requests, strict=True)
+            if request.get("busy") is None and key in cells
+        )
+        return {
+            key: CallCounter(keys.name_in(key) or "", cells[key], decisions, self._retry_window)
+            for key in counting
+        }
 
-def _answers(batch: Batch) -> dict[int, Admission]:
-    answers: dict[int, Admission] = {}
-    for positions, decisions in batch.run():
-        fields = ("admit", "reason", "threshold", "decision_id", "feedback")
-        columns = (decisions[name].tolist() for name in fields)
-        for position, admit, reason, threshold, decision_id, feedback in zip(
-            positions, *columns, strict=True
-        ):
-            answers[position] = {
-                "admit": admit,
-                "reason": REASONS[reason],
-                "threshold": threshold,
-                "decision_id": f"{decision_id:x}",
-                "feedback": STATUS_NAMES[feedback],
-                "degraded": False,
-            }
-    return answers
+    async def _load_due(
+        self,
+        attempt: Attempt,
+        requests: Sequence[Request],
+        counters: dict[str, CallCounter],
+        now: float,
+    ) -> set[str]:
+        """Read the calls that may lapse in this batch. Gives the cells that changed meanwhile."""
+        latest = dict.fromkeys(counters, 0.0)
+        for key, request in zip(attempt.keys, requests, strict=True):
+            if key in latest:
+                latest[key] = max(latest[key], now if (at := request.get("at")) is None else at)
+        due = [key for key, at in latest.items() if counters[key].is_due(at)]
+        if not due:
+            return set()
+        stamps = {key: (attempt.records[key] or b"")[:STAMP] for key in due}
+        most = max(_LAPSES_AT_ONCE // len(due), 10)
+        loaded = await asyncio.gather(
+            *(counters[key].load_due(self._store, latest[key], stamps[key], most) for key in due)
+        )
+        return {key for key, unchanged in zip(due, loaded, strict=True) if not unchanged}

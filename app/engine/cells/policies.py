@@ -4,14 +4,13 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from app.admission.batch import Batch
-from app.admission.registry import FIXED_THRESHOLDS
 from app.admission.schema import CallSchema
-from app.contract.answers import Admission, Result
+from app.contract.answers import Result
 from app.contract.refusal import Refusal, unavailable
 from app.contract.requests import Request
 from app.engine.batching.effort import UNKNOWN, Effort, within_budget
 from app.engine.bounded import trim
+from app.engine.cells.decisions import Decisions
 from app.engine.records import keys
 from app.engine.records.cell_record import PackedCell
 from app.store.protocol import Store
@@ -51,18 +50,13 @@ class Policies:
     def answer(self, request: Request) -> Result:
         if (known := self.known.get(request["cell_id"])) is None:
             return unavailable()
-        (schema, policy, _), batch = known, Batch()
-        batch.add_cell(policy)
+        (schema, policy, _), decisions = known, Decisions()
         try:
-            batch.add(FIXED_THRESHOLDS, 0, schema.arrival(request, time.time(), batch))
+            event = schema.arrival(request, time.time(), decisions.batch)
         except Refusal as refusal:
             return refusal
-        [(_, [decision])] = batch.run()
-        return Admission(
-            admit=bool(decision["admit"]),
-            reason="last known threshold",
-            threshold=int(decision["threshold"]),
-            decision_id=None,
-            feedback="unknown" if request.get("feedback") else None,
-            degraded=True,
-        )
+        return decisions.by_thresholds(policy, event) | {
+            "reason": "last known threshold",
+            "feedback": "unknown" if request.get("feedback") else None,
+            "degraded": True,
+        }

@@ -10,6 +10,8 @@ import structlog
 
 from app.contract.refusal import Refusal
 from app.engine.bounded import trim
+from app.engine.cells.calls import Calls
+from app.engine.maintenance.call_upkeep import CallUpkeep
 from app.engine.records import keys, listing
 from app.engine.records.network_record import StoredNetwork
 from app.store.protocol import STAMP, Store, Unavailable
@@ -24,15 +26,15 @@ log = structlog.get_logger()
 
 
 class Janitor:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, calls: Calls) -> None:
+        self._store, self._calls = store, CallUpkeep(store, calls)
         self._cursor = ""
         self._device_cursors: dict[str, str] = {}  # by generation, part of the way through
         self._dead_since: dict[str, float] = {}
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as chores:
-            for chore in (self._expire, self._visit_generations):
+            for chore in (self._expire, self._visit_generations, self._calls.round):
                 chores.create_task(_for_ever(chore))
 
     async def _expire(self) -> None:

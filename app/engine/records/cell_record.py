@@ -1,4 +1,4 @@
-"""A cell's record: header, schema, state, configuration, packed visits, their journal."""
+"""A cell's record: header, schema, state, count, configuration, packed visits, their journal."""
 
 import secrets
 import struct
@@ -28,11 +28,12 @@ from app.admission.state import tally_size
 from app.contract.refusal import Refusal
 from app.engine.batching.effort import PER_BYTE, Effort
 from app.engine.records import cell_record_1, envelope, visits
+from app.engine.records.call_record import CallCount
 from app.kernel.state import Bytes, LaterVersion
 from app.store.protocol import STAMP
 
-# Format; the sizes of schema, state, configuration and packed visits; generation.
-_HEADER = struct.Struct("<HHIHI8s")
+# Format; the sizes of schema, state, count, configuration and packed visits; generation.
+_HEADER = struct.Struct("<HHIIHI8s")
 _SCHEMA_START = STAMP + _HEADER.size
 _REMEDY = "PUT the cell with ?reset=true"
 _NO_VISITS = visits.pack(np.zeros(0, np.int64))
@@ -82,6 +83,13 @@ def _config(stored: bytes) -> CellConfig:
         raise envelope.TooNew from None
 
 
+def _count(stored: bytes) -> CallCount:
+    try:
+        return CallCount.unpack(stored)
+    except (ValueError, TypeError):
+        raise envelope.Damaged(_REMEDY) from None
+
+
 def _config_json(config: CellConfig) -> bytes:
     """Without the fields that are at their defaults, since it travels with every request."""
     classes = {
@@ -98,9 +106,11 @@ class PackedCell:
         "_end",
         "_record",
         "_start",
+        "count",
         "effort",
         "generation",
         "journal",
+        "number",
         "policy_size",
         "schema",
     )
@@ -109,28 +119,50 @@ class PackedCell:
         if envelope.check(record, _REMEDY) < envelope.FORMAT or not self._open(record):
             self._open(StoredCell.unpack(record).folded().pack())
         self.journal: list[bytes] = []
+        self.number = -1  # in the kernels' batch
 
     def _open(self, record: bytes) -> bool:
         """Gives whether it can be served as it is: whole, up to date, and with room for visits."""
         if len(record) < _SCHEMA_START:
             return False
-        _, schema, state, config, packed, self.generation = _HEADER.unpack_from(record, STAMP)
+        _, schema, state, count, config, packed, self.generation = _HEADER.unpack_from(
+            record, STAMP
+        )
         self._record, self._start = record, _SCHEMA_START + schema
         self._end = self._start + state
         self.schema, _, expected, self.policy_size, self.effort = _layout(
             record[_SCHEMA_START : self._start]
         )
-        journal = len(record) - self._end - config - packed
+        self.count = _count(record[self._end : self._end + count]) if count else None
+        journal = len(record) - self._end - count - config - packed
         return state == expected and 0 <= journal <= visits.JOURNAL_BYTES and not journal % 4
 
     @property
     def state(self) -> bytes:
         return self._record[self._start : self._end]
 
+    @property
+    def config(self) -> CellConfig:
+        _, _, _, count, config, _, _ = _HEADER.unpack_from(self._record, STAMP)
+        return _config(self._record[self._end + count : self._end + count + config])
+
+    def visit(self, busy: int, call_class: int) -> None:
+        schema = self.schema
+        state = busy if busy < schema.capacity else schema.capacity
+        self.journal.append(visits.entry(state * len(schema.classes) + call_class))
+
     def updated(self, state: bytes | bytearray) -> bytes:
+        """With this state, and with `count` and `journal` as they now are."""
         record = self._record
-        parts = [record[STAMP : self._start], state, record[self._end :], *self.journal]
-        return envelope.seal(b"".join(parts))
+        if self.count is None:
+            parts = [record[STAMP : self._start], state, record[self._end :]]
+        else:
+            version, schema, _, old_count, *rest = _HEADER.unpack_from(record, STAMP)
+            count = self.count.pack()
+            header = _HEADER.pack(version, schema, len(state), len(count), *rest)
+            parts = [header, record[_SCHEMA_START : self._start], state, count]
+            parts.append(record[self._end + old_count :])
+        return envelope.seal(b"".join(parts + self.journal))
 
 
 @dataclass(frozen=True)
@@ -142,6 +174,7 @@ class StoredCell:
     generation: bytes
     packed_visits: bytes = _NO_VISITS
     journal: bytes = b""
+    count: CallCount | None = None  # until its first counted call
 
     @classmethod
     def new(cls, config: CellConfig) -> Self:
@@ -152,20 +185,20 @@ class StoredCell:
     def unpack(cls, record: bytes) -> Self:
         if envelope.check(record, _REMEDY) == 1:
             state, stored, generation, counts = cell_record_1.read(record)
-            stored_versions, packed, journal = (1, 1), visits.pack(counts), b""
+            stored_versions, packed, journal, count = (1, 1), visits.pack(counts), b"", b""
         else:
             _, *sizes, generation = _HEADER.unpack_from(record, STAMP)
             parts = struct.Struct(f"{_SCHEMA_START}x" + "".join(f"{each}s" for each in sizes))
-            schema, state, stored, packed = parts.unpack_from(record)
+            schema, state, count, stored, packed = parts.unpack_from(record)
             stored_versions, journal = _layout(schema).versions, record[parts.size :]
         config = _config(stored)
-        return cls(
-            config, upgraded_cell(state, config, stored_versions), generation, packed, journal
-        )
+        current = upgraded_cell(state, config, stored_versions)
+        return cls(config, current, generation, packed, journal, _count(count) if count else None)
 
     def pack(self) -> bytes:
         schema = orjson.dumps([*versions(self.config.algorithm), *CallSchema.of(self.config)])
-        parts = [schema, self.state.tobytes(), _config_json(self.config), self.packed_visits]
+        count = self.count.pack() if self.count else b""
+        parts = [schema, self.state.tobytes(), count, _config_json(self.config), self.packed_visits]
         header = _HEADER.pack(envelope.FORMAT, *map(len, parts), self.generation)
         return envelope.seal(b"".join([header, *parts, self.journal]))
 
@@ -181,12 +214,19 @@ class StoredCell:
         return replace(changed, packed_visits=visits.pack(counts), journal=b"")
 
     def summary(self) -> dict[str, Any]:
-        config = self.config
+        config, count = self.config, self.count
         fixed = {"capacity": config.capacity, "algorithm": config.algorithm}
-        return fixed | status.summary(config, self.state)
+        counted = {"busy": count and count.busy, "lapsed": count and count.lapsed}
+        return fixed | status.summary(config, self.state) | counted
 
     def status(self) -> dict[str, Any]:
-        return self.config.model_dump() | status.status(self.config, self.state)
+        config, count = self.config, self.count
+        counted = {
+            "busy": count and count.busy,
+            "busy_by_class": count and dict.fromkeys(config.classes, 0) | count.units,
+            "calls": count and count.totals(),
+        }
+        return config.model_dump() | status.status(config, self.state) | counted
 
     def q_table(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
         return status.q_table(self.config, self.state, self._visits(), rows)

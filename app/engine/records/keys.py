@@ -9,12 +9,25 @@ PREFIX = "gb:"
 CELLS = "gb:cells"
 NETWORKS = "gb:networks"
 GENERATIONS = "gb:generations"  # each is listed before it begins, so that none can be left behind
+COUNTING = "gb:counting"  # likewise, the generations of cells' counted calls
 
 CELL, NETWORK, DEVICE, BOARD = "cnds"
 
 
 def cell(cell_id: str) -> str:
     return f"gb:{{c:{cell_id}}}"
+
+
+def call(cell_id: str, digest: str) -> str:
+    return f"gb:{{c:{cell_id}}}#/{digest}"
+
+
+def held_calls(cell_id: str, generation: str) -> str:
+    return f"gb:{{c:{cell_id}}}@/{generation}"
+
+
+def counting_entry(generation: str, cell_id: str, since: int) -> tuple[str, str]:
+    return COUNTING, f"{generation}:{since}:{cell_id}"
 
 
 def network(network_id: str) -> str:
@@ -56,5 +69,5 @@ def prefix(kind: str) -> str:
 
 
 def name_in(key: str) -> str | None:
-    """What follows the kind in a record's key. None for a receipt."""
+    """What follows the kind in a record's key. None for a receipt or a call."""
     return None if "/" in key else key[len(prefix(CELL)) : -1]
