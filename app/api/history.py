@@ -1,4 +1,4 @@
-"""The routes that read history: rankings, series, and past Q-tables."""
+"""The routes that read history: rankings, series, savings, and a cell as it was."""
 
 import zlib
 from collections.abc import Callable
@@ -9,15 +9,26 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.api import answers
 from app.api.state import TheEngine
-from app.api.tables import ALSO_CSV, PAGE, Format, Limit, Offset, QLimit, q_table_page, table
+from app.api.tables import (
+    ALSO_CSV,
+    PAGE,
+    Format,
+    Limit,
+    Offset,
+    QLimit,
+    json_response,
+    q_table_page,
+    table,
+)
 from app.contract import limits
 from app.contract.limits import Id
 from app.contract.refusal import Invalid, NotFound
 from app.engine.records.cell_record import StoredCell
-from app.history.backlog import MINUTE
+from app.history.backlog import DAY, MINUTE
 from app.history.entries import Kind, Row
 from app.history.history import History
-from app.history.series import Interval, cell_rows, network_rows
+from app.history.saving import saving
+from app.history.series import Interval, cell_rows, network_rows, network_totals
 
 if TYPE_CHECKING:
     from app.history.queries import Queries
@@ -45,48 +56,76 @@ class RankedNetwork(answers.TotalsRow):
 class _IntervalRow(BaseModel):
     at: float = Field(description="The time of the interval's last request.")
     since: float | None = Field(description="Null if the counts run from the very start.")
+    began: float = Field(description="When its traffic began, to the minute or hour kept.")
 
 
 class CellInterval(_IntervalRow):
-    """Also, per class, `threshold_`, `offered_`, `blocked_`, `blocking_`, `rate_` and `cap_`."""
+    """Also, with each class's name after it: `threshold_`, `lowest_threshold_`,
+    `highest_threshold_`, `offered_`, `blocked_`, `avoided_`, `blocking_`, `rate_`, `highest_rate_`
+    and `cap_`.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     decisions: int
     cost: float
+    saving: float | None = Field(description="The cost avoided, against complete sharing.")
     capacity: int
     threshold: int
+    busy: int | None = Field(description="Of counted calls.")
+    lapsed: int | None
 
 
-class ChannelInterval(_IntervalRow):
-    channel: int | str
+class _Delivered(_IntervalRow):
     plays: int
     acks: int
     delivery: float | None
+
+
+class ChannelInterval(_Delivered):
+    channel: int | str
+
+
+class NetworkInterval(_Delivered):
+    airtime_seconds: float | None = Field(description="For LoRaWAN only, like `commands`.")
+    commands: int | None
 
 
 class PastQRow(answers.QRow):
     at: float = Field(description="The time of the last call that the table had learned from.")
 
 
+class PastStatus(answers.CellStatus):
+    at: float = Field(description="The time of the last call that the cell had seen.")
+
+
+class ClassSaving(BaseModel):
+    call_type: str
+    offered: int | None
+    blocked: int | None
+    sharing_blocked: float | None = Field(description="The estimate for complete sharing.")
+
+
+class Saving(BaseModel):
+    decisions: int
+    cost: float
+    sharing_cost: float = Field(description="The estimate for complete sharing.")
+    saving: float
+    classes: list[ClassSaving]
+
+
 def _time(description: str) -> Any:
     return Query(ge=0, le=_END_OF_TIME, description=f"Unix seconds. {description}")
 
 
-class _Options(BaseModel):
-    # A misspelt bound would otherwise give all of history as if it were the range.
-    model_config = ConfigDict(extra="forbid")
-
+class Ranking(BaseModel):
     format: Format = "json"
-
-
-class Ranking(_Options):
     search: Annotated[
         str,
         Query(
             max_length=limits.ID_CHARACTERS,
             pattern=r"^[^\x00-\x1f\x7f]*$",
-            description="A part of the id, in any letter case.",
+            description="A part of the id, in any letter case, with or without accents.",
         ),
     ] = ""
     order: Literal["worst", "id"] = "worst"
@@ -94,9 +133,28 @@ class Ranking(_Options):
     limit: Limit = PAGE
 
 
-class Span(_Options):
+class Period(BaseModel):
     start: Annotated[float, _time("The earliest `at`.")] = 0
     end: Annotated[float, _time("The latest `at`.")] = _END_OF_TIME
+    last: Annotated[
+        float | None,
+        Query(gt=0, le=_END_OF_TIME, description="Or so many seconds, up to the latest traffic."),
+    ] = None
+
+    def bounds(self, queries: "Queries", kind: Kind, name: str) -> tuple[float, float]:
+        if self.last is None:
+            if self.start > self.end:
+                raise Invalid("start: later than end")
+            return self.start, self.end
+        if (self.start, self.end) != (0, _END_OF_TIME):
+            raise Invalid("last: give it, or start and end, but not both")
+        # To the end of the minute, whose sample a request may be about to move on.
+        end = (queries.latest_traffic(kind, name, self.last) // MINUTE + 1) * MINUTE - 0.001
+        return max(end - self.last, 0), end
+
+
+class Span(Period):
+    format: Format = "json"
     step: Annotated[
         int, Query(ge=MINUTE, le=10**9, multiple_of=MINUTE, description="Seconds in an interval.")
     ] = MINUTE
@@ -112,14 +170,31 @@ class Span(_Options):
 
 @router.get("/overview/cells", response_model=list[RankedCell], responses=ALSO_CSV)
 async def rank_cells(request: Request, ranking: Annotated[Ranking, Query()]) -> Response:
-    """Those over a cap first, then by `cost_share`. `X-Total-Count` has how many match."""
+    """The active before the idle, then those over a cap, then by `cost_share`.
+
+    `X-Total-Count` has how many match.
+    """
     return await _ranked(request, "cells", ranking)
 
 
 @router.get("/overview/networks", response_model=list[RankedNetwork], responses=ALSO_CSV)
 async def rank_networks(request: Request, ranking: Annotated[Ranking, Query()]) -> Response:
-    """The lowest `recent_delivery` first. `X-Total-Count` has how many match."""
+    """The active before the idle, then the lowest `recent_delivery` first.
+
+    `X-Total-Count` has how many match.
+    """
     return await _ranked(request, "networks", ranking)
+
+
+@router.get("/overview/saving", response_model=Saving)
+async def total_saving(request: Request, period: Annotated[Period, Query()]) -> Response:
+    """Summed over all cells. `last` ends at the latest traffic of any."""
+
+    def response(queries: "Queries") -> Response:
+        bounds = period.bounds(queries, "cells", queries.last_active_cell())
+        return _of_period(json_response(saving(queries.intervals_of_all_cells(*bounds))), *bounds)
+
+    return await _read(request, response)
 
 
 @router.get("/cells/{cell_id}/history", response_model=list[CellInterval], responses=ALSO_CSV)
@@ -143,30 +218,83 @@ async def network_history(
     return await _series(request, "networks", network_id, span, limit, network_rows)
 
 
+@router.get(
+    "/networks/{network_id}/history/totals",
+    response_model=list[NetworkInterval],
+    responses=ALSO_CSV,
+)
+async def network_history_totals(
+    network_id: Id, request: Request, engine: TheEngine, span: Annotated[Span, Query()]
+) -> Response:
+    """A row for each interval, over all channels."""
+    await engine.networks.get(network_id)
+    return await _series(request, "networks", network_id, span, span.limit, network_totals)
+
+
+@router.get("/cells/{cell_id}/history/saving", response_model=Saving)
+async def cell_saving(
+    cell_id: Id, request: Request, engine: TheEngine, period: Annotated[Period, Query()]
+) -> Response:
+    """Cost and refusals by class, beside the estimate for complete sharing."""
+    await engine.cells.get(cell_id)
+
+    def response(queries: "Queries") -> Response:
+        bounds = period.bounds(queries, "cells", cell_id)
+        intervals = queries.intervals("cells", cell_id, *bounds, DAY // MINUTE)
+        return _of_period(json_response(saving(intervals)), *bounds)
+
+    return await _read(request, response)
+
+
+Past = Annotated[float, _time("The last state kept at or before this.")]
+
+
+@router.get("/cells/{cell_id}/history/status", response_model=PastStatus)
+async def past_status(cell_id: Id, request: Request, engine: TheEngine, at: Past) -> Response:
+    """The cell as of a past time."""
+    live = await engine.cells.get(cell_id)
+
+    def response(queries: "Queries") -> Response:
+        taken_at, cell = _as_of(queries, cell_id, live, at)
+        return json_response({"id": cell_id, "at": taken_at} | cell.status())
+
+    return await _read(request, response)
+
+
 @router.get("/cells/{cell_id}/history/q-table", response_model=list[PastQRow], responses=ALSO_CSV)
 async def past_q_table(
     cell_id: Id,
     request: Request,
     engine: TheEngine,
-    at: Annotated[float, _time("The table is the last one kept at or before this.")],
+    at: Past,
     cursor: Offset = 0,
     limit: QLimit = limits.Q_TABLE_ROWS,
     format: Format = "json",
 ) -> Response:
     """The Q-table as of a past time."""
     live = await engine.cells.get(cell_id)
-    live_at = live.summary()["updated_at"]
 
     def response(queries: "Queries") -> Response:
-        if live_at is not None and live_at <= at:
-            taken_at, cell = live_at, live
-        elif snapshot := queries.snapshot(cell_id, at):
-            taken_at, cell = snapshot[0], StoredCell.unpack(zlib.decompress(snapshot[1]))
-        else:
-            raise NotFound("at: no Q-table of this cell is kept from so early")
+        taken_at, cell = _as_of(queries, cell_id, live, at)
         return q_table_page(request, cell, cursor, limit, format, at=taken_at)
 
     return await _read(request, response)
+
+
+def _as_of(
+    queries: "Queries", cell_id: str, live: StoredCell, at: float
+) -> tuple[float, StoredCell]:
+    live_at, snapshot = live.summary()["updated_at"], queries.snapshot(cell_id, at)
+    if live_at is not None and (snapshot[0] if snapshot else 0) <= live_at <= at:
+        return live_at, live
+    if snapshot is None:
+        raise NotFound("at: no state of this cell is kept from so early")
+    return snapshot[0], StoredCell.unpack(zlib.decompress(snapshot[1]))
+
+
+def _of_period(response: Response, start: float, end: float) -> Response:
+    response.headers.update({"X-Start": repr(start), "X-End": repr(end)})
+    return response
 
 
 async def _read(request: Request, response: Callable[["Queries"], Response]) -> Response:
@@ -195,16 +323,14 @@ async def _series(
     limit: int,
     rows_of: Callable[[Interval], list[Row]],
 ) -> Response:
-    if span.start > span.end:
-        raise Invalid("start: later than end")
-
     def response(queries: "Queries") -> Response:
-        where, minutes = (kind, name, span.start, span.end), span.step // MINUTE
+        bounds = span.bounds(queries, kind, name)
+        where, minutes = (kind, name, *bounds), span.step // MINUTE
         if span.points:
             minutes = max(minutes, queries.minutes_for(*where, min(span.points, max(limit, 2))))
         found = queries.intervals(*where, minutes, span.cursor, limit + 1)
         rows = [row for interval in found[:limit] for row in rows_of(interval)]
         cursor = found[limit - 1].cursor if len(found) > limit else None
-        return table(request, rows, span.format, cursor, ["at", "since"])
+        return _of_period(table(request, rows, span.format, cursor, ["at", "since"]), *bounds)
 
     return await _read(request, response)

@@ -12,7 +12,7 @@ from prometheus_client import Counter
 
 from app.engine.bounded import trim
 
-MINUTE = 60
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
 
 _OVERHEAD = 400  # bytes of a note, besides its content
 _DELETIONS = 20_000

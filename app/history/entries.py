@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from app.admission.config import CellConfig
+from app.contract.search import folded
 from app.engine.bounded import trim
 from app.engine.networks.network_view import NetworkView
 from app.engine.records.cell_record import StoredCell
@@ -18,6 +19,9 @@ Kind = Literal["cells", "networks"]
 _CAP_TOLERANCE = 1.25
 _SNAPSHOT_BYTES_PER_SECOND = 10_000  # over all cells, before compression
 _REMEMBERED_CELLS = 100_000
+_FEW_TRIALS = 10
+_PER_CELL = ("capacity", "threshold", "cost", "saving", "busy", "lapsed")
+_PER_CLASS = ("threshold", "offered", "blocked", "avoided", "blocking", "rate")
 
 
 @dataclass
@@ -45,9 +49,10 @@ class CellEntries:
             summary = cell.summary()
             if position >= len(portion.earlier):
                 rank = standing(cell.config, summary)
-                share = rank["cost_share"]
-                badness = -1 if share is None else share + rank["over_cap"]
-                entries.summaries.append(_summary(note, summary | rank, badness))
+                share, calls = rank["cost_share"], summary["decisions"]
+                badness = -1 if share is None else _weighed(share, calls) + rank["over_cap"]
+                row = _summary(note, summary | rank, badness, summary["updated_at"])
+                entries.summaries.append(row)
             if at is not None:
                 key = _timed(note, at, cell.generation.hex(), summary["decisions"])
                 entries.samples.append(key | {"state": _cell_state(cell.config, summary)})
@@ -73,8 +78,8 @@ def network_entries(portion: Portion[NetworkState]) -> Entries:
         summary = view.summary()
         if position >= len(portion.earlier):
             delivery = summary["recent_delivery"]
-            badness = -1 if delivery is None else 1 - delivery
-            entries.summaries.append(_summary(note, summary, badness))
+            badness = -1 if delivery is None else _weighed(1 - delivery, summary["plays"])
+            entries.summaries.append(_summary(note, summary, badness, summary["updated_at"]))
         if at is not None:
             pool = view.network.pool
             counts = {
@@ -87,10 +92,16 @@ def network_entries(portion: Portion[NetworkState]) -> Entries:
     return entries
 
 
-def _summary(note: Note[Any], summary: Row, badness: float) -> Row:
+def _weighed(share: float, trials: int) -> float:
+    """One loss in one is less to go by than seven in ten."""
+    return share * trials / (trials + _FEW_TRIALS)
+
+
+def _summary(note: Note[Any], summary: Row, badness: float, at: float | None) -> Row:
     return {
         "id": note.name,
-        "folded_id": note.name.casefold(),
+        "folded_id": folded(note.name),
+        "active_at": min(at or 0, note.noted_at),
         "badness": badness,
         "summary": summary,
         "noted_at": note.noted_at,
@@ -110,14 +121,12 @@ def _timed(note: Note[Any], at: float, generation: str, progress: int) -> Row:
 
 
 def _cell_state(config: CellConfig, summary: Row) -> Row:
-    fields = ("threshold", "offered", "blocked", "blocking", "rate")
     classes = {
-        name: {each: summary[f"{each}_{name}"] for each in fields} | {"cap": call.max_blocking}
+        name: {each: summary.get(f"{each}_{name}") for each in _PER_CLASS}
+        | {"cap": call.max_blocking}
         for name, call in config.classes.items()
     }
-    return {each: summary[each] for each in ("capacity", "threshold", "cost")} | {
-        "classes": classes
-    }
+    return {each: summary.get(each) for each in _PER_CELL} | {"classes": classes}
 
 
 def standing(config: CellConfig, summary: Row) -> Row:

@@ -27,6 +27,7 @@ class Summary(Base):
     id: Mapped[str] = mapped_column(_ID, primary_key=True)
     folded_id: Mapped[str]  # the databases fold only ASCII
     badness: Mapped[float]
+    active_at: Mapped[float] = mapped_column(server_default="0")  # an `at`, but not in the future
     summary: Mapped[dict[str, Any]] = mapped_column(JSON)
     noted_at: Mapped[float]
 

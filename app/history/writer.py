@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _PORTION = 20  # a decision may have to wait for a portion's rows to be made, or to be stored
 _ROUND_SECONDS = 0.4
 _LATEST_PER_ROUND, _EARLIER_PER_ROUND = 400, 200
-_TIDY_SECONDS = 5
+_TIDY_SECONDS = 30
 _RETRY_SECONDS = 1
 _FLUSH_SECONDS = 5
 # Of one core, while requests are coming and once they have stopped.

@@ -3,10 +3,11 @@ import sys
 
 import pytest
 from alembic import command
-from sqlalchemy import inspect
+from sqlalchemy import MetaData, Table, inspect
 
 from app.history import database
 from app.history.models import Base
+from app.history.queries import Queries
 
 MIGRATE_WHEN_TOLD = """
 import sys
@@ -69,3 +70,25 @@ def test_a_malformed_url_is_explained_without_being_quoted(url):
 def test_the_service_starts_without_importing_the_database_libraries():
     probe = "import sys, app.server.worker; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
+
+
+def test_the_first_releases_summaries_are_found_and_ranked_as_todays(database_url):
+    engine = database.connect(database_url)
+    rows = {"Zürich": (0.7, 900_000, 900_001), "old": (1, 5, 900_001), "ahead": (0, 9e10, 900_001)}
+    with engine.begin() as connection:
+        command.upgrade(database.migrations(connection), "0001")
+        connection.execute(
+            Table("cell_summaries", MetaData(), autoload_with=connection).insert(),
+            [
+                {"id": name, "folded_id": name.casefold(), "badness": badness, "noted_at": noted_at}
+                | {"summary": {"updated_at": at}}
+                for name, (badness, at, noted_at) in rows.items()
+            ],
+        )
+
+    database.migrate(engine)
+
+    for search, ids in {"": ["Zürich", "ahead", "old"], "zurich": ["Zürich"]}.items():
+        found, _ = Queries(engine).ranked("cells", search, True, 0, 10)
+        assert [row["id"] for row in found] == ids
+    engine.dispose()

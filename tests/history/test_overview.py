@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 from app.admission.config import CellConfig
 from app.history.entries import standing
@@ -33,6 +34,17 @@ def test_a_cell_is_over_its_cap_only_when_clearly_so():
     }
 
 
+def test_what_is_wrong_now_comes_before_what_was_wrong_long_ago(historian, name):
+    now = time.time()
+    traffic = {"old": ([4], now - 20 * 86_400), "bad": ([0] * 3 + [4] * 7, now), "one": ([4], now)}
+    for cell, (busy, at) in traffic.items():
+        make_cell(historian, name + cell)
+        historian.admit_batch([{"cell_id": name + cell, "busy": each, "at": at} for each in busy])
+
+    expected = [name + cell for cell in ("bad", "one", "old")]
+    wait_for(lambda: overview(historian, "cells", name) == expected)
+
+
 def test_networks_come_worst_first_from_the_moment_they_are_made(historian, name):
     for network, acks in {"a": None, "b": 9, "c": 2}.items():
         historian.put_network(name + network, channels=[1])
@@ -50,6 +62,7 @@ def test_search_takes_its_text_literally_in_any_letter_case(historian, name):
 
     for each in ids:
         assert overview(historian, "cells", each.swapcase()) == [each]
+    assert overview(historian, "cells", f" {name} ete ") == [f"{name} ÉTÉ"]
 
 
 def test_the_overview_follows_a_store_that_changed_behind_its_back(tmp_path):

@@ -34,6 +34,9 @@ def test_ranges_steps_and_pages_cut_the_same_history(historian, name):
     assert rows(start=START + 120, end=START + 300) == whole[2:5]
     assert [row["decisions"] for row in rows(step=300, limit=1)] == [25, 25, 10]
     assert [row["cost"] for row in rows(points=4)] == [44, 44, 44]
+    cut = rows(start=START + 120, end=START + 420, step=300)
+    assert [(row["began"] - START, row["decisions"]) for row in cut] == [(120, 15), (300, 10)]
+    assert rows(last=180) == whole[-3:]
 
 
 def test_csv_has_the_same_rows(historian, name):
@@ -57,6 +60,45 @@ def test_a_wild_time_takes_only_its_own_call_with_it(historian, name, wild):
     rows = history(historian, "cells", name, 31, limit=2)
 
     assert [row["decisions"] for row in rows if row["at"] != wild] == [5] * 6
+
+
+@pytest.mark.parametrize("stray", [0, START - 7_200, START + 10**7, 9e10])
+def test_a_stray_time_moves_neither_the_last_period_nor_the_step(historian, name, stray):
+    make_cell(historian, name)
+    historian.put_network(name, channels=[1])
+    play(historian, name, range(4))
+    historian.admit(name, 0, at=stray)
+    for at in [*range(START, START + 240, 60), stray or 1]:
+        historian.feedback(name, "d", channel=1, ack=True, at=at)
+
+    assert [row["decisions"] for row in history(historian, "cells", name, 21, last=3_600)] == [
+        5
+    ] * 4
+    assert len(history(historian, "networks", name, 5, last=3_600)) == 4
+    assert len(historian.get("cells", name, "history", points=10)) == 5
+    assert historian.get("cells", name, "history", "status", at=START + 110)["decisions"] == 10
+
+
+def test_the_last_period_follows_a_cell_that_goes_live_after_a_replay(historian, name):
+    make_cell(historian, name)
+    play(historian, name, range(4))
+    historian.admit(name, 0)
+
+    assert [row["decisions"] for row in history(historian, "cells", name, 21, last=3_600)] == [1]
+
+
+def test_an_interval_has_the_range_of_its_thresholds_and_a_class_that_left_in_it(historian, name):
+    make_cell(historian, name)
+    for minute, threshold in enumerate([3, 0, 2]):
+        historian.patch_cell(name, params={"threshold": threshold})
+        play(historian, name, [minute])
+    historian.patch_cell(name, classes={"handoff": None, "urgent": {"weight": 10}})
+    historian.admit(name, 4, "urgent", at=START + 180)
+
+    [row] = history(historian, "cells", name, 16, step=3_600)
+
+    assert [row[f"{each}threshold_new"] for each in ("lowest_", "", "highest_")] == [0, 2, 3]
+    assert (row["offered_handoff"], row["blocked_handoff"], row["offered_urgent"]) == (6, 3, 1)
 
 
 def test_a_reset_keeps_the_past_and_a_delete_does_not(historian, name):
@@ -98,6 +140,7 @@ def test_the_q_table_of_a_past_time_is_the_one_that_was_live_then(historian, nam
     for at, table in tables:
         past = historian.rows("cells", name, "history", "q-table", at=at + 100, limit=7)
         assert list(past) == [{"at": at} | row for row in table]
+        assert historian.get("cells", name, "history", "status", at=at + 100)["updated_at"] == at
     with pytest.raises(Refused, match="so early"):
         historian.get("cells", name, "history", "q-table", at=START)
 
@@ -119,6 +162,8 @@ def test_delivery_is_given_per_channel_and_survives_a_new_channel_list(historian
         (61, "b", 0, None),
         (61, 12, 1, 1),
     ]
+    totals = historian.get("networks", name, "history", "totals")
+    assert [(row["plays"], row["acks"]) for row in totals] == [(14, 10), (11, 3)]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +172,7 @@ def test_delivery_is_given_per_channel_and_survives_a_new_channel_list(historian
         ("start=1700000000000", "start"),
         ("start=nan", "start"),
         ("start=9&end=3", "start"),
+        ("last=60&end=3", "last"),
         ("step=90", "step"),
         ("cursor=x", "cursor"),
         ("from=0", "from"),

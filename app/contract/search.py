@@ -1,0 +1,16 @@
+"""What a search for a part of an id matches."""
+
+import unicodedata
+
+# Unicode doesn't count these as a letter with a mark.
+_STRUCK = str.maketrans("øłđħ\N{LATIN SMALL LETTER DOTLESS I}", "oldhi")
+
+
+def folded(text: str) -> str:
+    """Without letter case, accents, or spaces at its ends.
+
+    >>> folded(" Zürich, Łódź ")
+    'zurich, lodz'
+    """
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_STRUCK)
+    return "".join(each for each in letters if not unicodedata.combining(each)).strip()
