@@ -6,6 +6,7 @@ from app.engine.batching.group_commit import GroupCommit
 from app.engine.cells.admit import Admissions
 from app.engine.cells.calls import Calls
 from app.engine.cells.catalogue import Cells
+from app.engine.maintenance.refresher import Refresher
 from app.engine.networks.catalogue import Networks
 from app.engine.networks.choose import Choices
 from app.engine.observer import Observer
@@ -26,7 +27,8 @@ class Engine:
         choices = Choices(store, observer, options.retry_window, options.max_devices)
         self.store = store
         self.cells = Cells(store, admissions.policies, observer)
-        self.networks = Networks(store, choices, observer)
+        self.networks = Networks(store, choices.networks, observer)
+        self.refresher = Refresher(store, [admissions.policies, choices.networks])
         self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit
         self.calls = Calls(store, self.cells, self.admit)
         self.choose = GroupCommit(choices, observer, options.queue_limit, options.lanes).submit

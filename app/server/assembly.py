@@ -51,7 +51,8 @@ def create_app(settings: Settings, loaded: "asyncio.Future[bool]") -> FastAPI:
             if settings.decision_log:
                 file = stack.enter_context(settings.decision_log.open("ab", buffering=0))
                 app.state.decision_log = DecisionLog(file)
-            chores = [Janitor(store, app.state.engine.calls).run, sweep.run]
+            engine = app.state.engine
+            chores = [Janitor(store, engine.calls).run, sweep.run, engine.refresher.run]
             stack.callback(asyncio.create_task(_run_chores(chores, loaded)).cancel)
             yield
 

@@ -1,16 +1,18 @@
 """Gathers the requests that are waiting into one batch. A lone request goes at once."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from typing import Protocol, cast
+from collections.abc import Awaitable, Hashable, Sequence
+from typing import NamedTuple, Protocol, cast
 
 import structlog
 
 from app.contract.answers import Result
 from app.contract.refusal import Failure, TryAgain, crowded
 from app.contract.requests import Request
+from app.engine.batching.effort import BUDGET, Effort, most, within_budget
 from app.engine.observer import Observer
 from app.store.protocol import Unavailable
 
@@ -20,12 +22,24 @@ _RACING_SECONDS = 2.0
 
 log = structlog.get_logger()
 
-_Job = tuple[Sequence[Request], "asyncio.Future[list[Result]]"]
+
+class _Job(NamedTuple):
+    requests: Sequence[Request]
+    effort: float
+    future: "asyncio.Future[list[Result]]"
 
 
 class Decider(Protocol):
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         """None for each request that must run again."""
+
+    def effort(self, request: Request) -> Effort:
+        """By what this worker last saw of the cell or network."""
+
+    async def look_up(self, requests: Sequence[Request]) -> None:
+        """Get to know the cells or networks that this worker hasn't seen."""
+
+    def record_of(self, request: Request) -> Hashable: ...
 
     def independent_names(self, requests: Sequence[Request]) -> list[str]:
         """One for each request. Those whose names differ may be worked on side by side."""
@@ -39,32 +53,60 @@ class GroupCommit:
         self._decider, self._observer, self._queue_limit = decider, observer, queue_limit
         self._lanes = lanes
         self._waiting: deque[_Job] = deque()
-        self._queued = 0
+        self._queued = self._held_back = 0
         self._draining: asyncio.Task[None] | None = None
         self._store_down = False
+        self._one_long_job = asyncio.Lock()
 
-    def submit(self, requests: Sequence[Request]) -> "asyncio.Future[list[Result]]":
-        if self._queued and self._queued + len(requests) > self._queue_limit:
+    def submit(self, requests: Sequence[Request]) -> Awaitable[list[Result]]:
+        queued = self._queued + self._held_back
+        if queued and queued + len(requests) > self._queue_limit:
             raise TryAgain("overloaded: too many requests are waiting")
+        effort = most(requests, self._decider.effort)
+        return self._enqueue(requests, effort) if effort <= BUDGET else self._in_parts(requests)
+
+    def _enqueue(self, requests: Sequence[Request], effort: float) -> Awaitable[list[Result]]:
         loop = asyncio.get_running_loop()
         future = loop.create_future()
-        self._waiting.append((requests, future))
+        self._waiting.append(_Job(requests, effort, future))
         self._queued += len(requests)
         if self._draining is None:
             self._draining = loop.create_task(self._drain())
         return future
 
+    async def _in_parts(self, requests: Sequence[Request]) -> list[Result]:
+        """Each part joins the back of the queue, so that others' requests go in between."""
+        decider, results = self._decider, list[Result]()
+        try:
+            await decider.look_up(requests)
+        except Unavailable as error:
+            self._note_outage(error)
+            return list(map(decider.fall_back, requests))
+        parts = list(within_budget(requests, decider.effort, decider.record_of))
+        if len(parts) == 1:
+            return await self._enqueue(*parts[0])
+        self._held_back += len(requests)
+        try:
+            async with self._one_long_job:
+                for part, effort in parts:
+                    results += await self._enqueue(part, effort)
+                    if self._store_down:  # each part would wait out a deadline of its own
+                        break
+        finally:
+            self._held_back -= len(requests)
+        return results + list(map(decider.fall_back, requests[len(results) :]))
+
     async def _drain(self) -> None:
         while True:
-            jobs = self._take(_BATCH)
-            requests = [request for job in jobs for request in job[0]]
+            jobs = self._take(_BATCH, BUDGET)
+            requests = [request for job in jobs for request in job.requests]
             try:
                 results = await self._run_in_lanes(requests)
             except Exception:
                 log.exception("a batch failed")
                 results = [Failure("internal error")] * len(requests)
             start = 0
-            for submitted, future in jobs:
+            for submitted, _, future in jobs:
                 _settle(future, results[start : start + len(submitted)])
                 start += len(submitted)
             if self._waiting:
@@ -73,13 +115,15 @@ class GroupCommit:
                 self._draining = None
                 return
 
-    def _take(self, limit: int) -> list[_Job]:
+    def _take(self, limit: int, budget: float) -> list[_Job]:
         jobs: list[_Job] = []
-        size = 0
-        while self._waiting and (not jobs or size + len(self._waiting[0][0]) <= limit):
+        while self._waiting:
+            requests, effort, _ = self._waiting[0]
+            limit, budget = limit - len(requests), budget - effort
+            if jobs and (limit < 0 or budget < 0):
+                break
             jobs.append(self._waiting.popleft())
-            size += len(jobs[-1][0])
-        self._queued -= size
+            self._queued -= len(requests)
         return jobs
 
     async def _run_in_lanes(self, requests: Sequence[Request]) -> list[Result]:
@@ -110,7 +154,7 @@ class GroupCommit:
             self._note_outage(error)
             fall_back = self._decider.fall_back
             # Those who queued behind this batch have waited long enough.
-            for waiting, future in self._take(self._queued):
+            for waiting, _, future in self._take(self._queued, math.inf):
                 _settle(future, list(map(fall_back, waiting)))
             return [done or fall_back(each) for done, each in zip(results, requests, strict=True)]
         self._note_outage(None)

@@ -8,7 +8,14 @@ from app.engine.cells.policies import Policies
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.cell_record import StoredCell
-from app.engine.records.configuration import Json, carried_over, erase, patched, rewrite
+from app.engine.records.configuration import (
+    Json,
+    carried_over,
+    erase,
+    give_notice,
+    patched,
+    rewrite,
+)
 from app.store.protocol import Store
 
 
@@ -45,6 +52,7 @@ class Cells:
         await erase(self._store, keys.cell(cell_id), StoredCell.unpack, unknown("cell_id", cell_id))
         self._policies.remember(cell_id, None)
         self._observer.cell_deleted(cell_id)
+        await give_notice(self._store, keys.CELLS, cell_id)
         await listing.unlist(self._store, keys.CELLS, keys.cell, [cell_id])
 
     async def page(self, cursor: str, limit: int) -> listing.Page:
@@ -62,4 +70,5 @@ class Cells:
         )
         self._policies.remember(cell_id, record)
         self._observer.cells_changed([(cell_id, None, record)])
+        await give_notice(self._store, keys.CELLS, cell_id)
         return StoredCell.unpack(record)

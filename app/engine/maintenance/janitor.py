@@ -2,27 +2,23 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-
-import structlog
 
 from app.contract.refusal import Refusal
 from app.engine.bounded import trim
 from app.engine.cells.calls import Calls
 from app.engine.maintenance.call_upkeep import CallUpkeep
+from app.engine.maintenance.chores import repeat
 from app.engine.records import keys, listing
 from app.engine.records.network_record import StoredNetwork
-from app.store.protocol import STAMP, Store, Unavailable
+from app.store.protocol import STAMP, Store
 
 _GENERATIONS = 50  # looked at in one round
 _DEVICES = 200  # in one step
 _REMEMBERED = 100_000
-_REST_SECONDS, _PAUSE_SECONDS = 1.0, 0.002
+_PAUSE_SECONDS = 0.002
 _STRAGGLER_SECONDS = 30  # a request that raced a reset may write to the old generation this late
-
-log = structlog.get_logger()
 
 
 class Janitor:
@@ -35,7 +31,7 @@ class Janitor:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as chores:
             for chore in (self._expire, self._visit_generations, self._calls.round):
-                chores.create_task(_for_ever(chore))
+                chores.create_task(repeat(chore))
 
     async def _expire(self) -> None:
         while await self._store.expire():
@@ -95,14 +91,3 @@ class Janitor:
             await store.delete(list(map(key_of, stamps)), list(stamps.values()))
             await listing.unlist(store, index, key_of, list(stamps))
         return bool(stamps)
-
-
-async def _for_ever(chore: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        try:
-            await chore()
-        except Unavailable:
-            pass  # the request path reports an outage
-        except Exception:
-            log.exception("tidying the store failed")
-        await asyncio.sleep(_REST_SECONDS)

@@ -7,19 +7,27 @@ from functools import partial
 from app.channels.config import NetworkConfig
 from app.contract import limits
 from app.contract.refusal import Invalid, NotFound, Refusal, unknown
-from app.engine.networks.choose import Choices
+from app.engine.networks.known import KnownNetworks
 from app.engine.networks.network_view import DeviceView, NetworkView
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
-from app.engine.records.configuration import Joins, Json, carried_over, erase, patched, rewrite
+from app.engine.records.configuration import (
+    Joins,
+    Json,
+    carried_over,
+    erase,
+    give_notice,
+    patched,
+    rewrite,
+)
 from app.engine.records.envelope import Damaged
 from app.engine.records.network_record import Outdated, StoredNetwork
 from app.store.protocol import Store
 
 
 class Networks:
-    def __init__(self, store: Store, choices: Choices, observer: Observer) -> None:
-        self._store, self._choices, self._observer = store, choices, observer
+    def __init__(self, store: Store, known: KnownNetworks, observer: Observer) -> None:
+        self._store, self._known, self._observer = store, known, observer
 
     async def put(self, network_id: str, config: NetworkConfig, reset: bool) -> NetworkView:
         def change(record: bytes | None) -> StoredNetwork:
@@ -33,7 +41,7 @@ class Networks:
 
     async def patch(self, network_id: str, changes: Json, reset: bool) -> NetworkView:
         def change(record: bytes | None) -> StoredNetwork:
-            network = self._choices.open(network_id, record)
+            network = self._known.open(network_id, record)
             config = patched(network.config, _with_costs(network.config, changes))
             return StoredNetwork.new(config) if reset else carried_over(network, config)
 
@@ -43,7 +51,7 @@ class Networks:
 
     async def get(self, network_id: str) -> NetworkView:
         [record] = await self._store.read([keys.network(network_id)])
-        network = self._choices.open(network_id, record)
+        network = self._known.open(network_id, record)
         [pool] = await self._store.read([network.pool_key])
         network.last_pools = pools = network.pools(pool)
         return NetworkView(network, pools)
@@ -57,13 +65,14 @@ class Networks:
         await erase(
             self._store, keys.network(network_id), StoredNetwork, unknown("network_id", network_id)
         )
-        self._choices.forget(network_id)
+        self._known.forget(network_id)
         self._observer.network_deleted(network_id)
+        await give_notice(self._store, keys.NETWORKS, network_id)
         await listing.unlist(self._store, keys.NETWORKS, keys.network, [network_id])
 
     async def page(self, cursor: str, limit: int) -> listing.Page:
         def configured(network_id: str, record: bytes) -> listing.Rows:
-            return [{"id": network_id, "network": self._choices.open(network_id, record)}]
+            return [{"id": network_id, "network": self._known.open(network_id, record)}]
 
         found = await listing.page(
             self._store, keys.NETWORKS, keys.network, configured, cursor, limit
@@ -123,8 +132,9 @@ class Networks:
             return new.record, [(keys.NETWORKS, network_id), entry]
 
         record = await rewrite(self._store, keys.network(network_id), StoredNetwork, listed)
-        network = self._choices.open(network_id, record)
+        network = self._known.open(network_id, record)
         self._observer.network_changed(network_id, network, None)
+        await give_notice(self._store, keys.NETWORKS, network_id)
         [pool] = await self._store.read([network.pool_key])
         return NetworkView(network, network.pools(pool))
 

@@ -5,20 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from app.channels import choice_terms
-from app.channels.request_row import NO_CHOICE
-from app.contract.answers import Answer, Choice, Reported, Result
-from app.contract.refusal import Refusal, unavailable, unknown
+from app.contract.answers import Answer, Result
+from app.contract.refusal import Refusal
 from app.contract.requests import Request
 from app.engine.batching.attempt import Attempt
-from app.engine.bounded import trim
-from app.engine.networks.network_batch import NetworkBatch, device_tag
+from app.engine.batching.effort import Effort
+from app.engine.networks.known import KnownNetworks
+from app.engine.networks.network_batch import NetworkBatch
 from app.engine.observer import Observer
 from app.engine.records import keys
 from app.engine.records.network_record import StoredNetwork
 from app.store.protocol import Addition, Store, Unavailable
 
-_KNOWN_NETWORKS = 10_000
+_PER_NAMED_CHANNEL = 0.4  # microseconds
 _SLOT_SECONDS = 900  # how long after a slot's last request its assignment is kept
 
 
@@ -28,24 +27,7 @@ class Choices:
     ) -> None:
         self._store, self._observer = store, observer
         self._retry_window, self._max_devices = retry_window, max_devices
-        self._known: dict[str, StoredNetwork] = {}
-
-    def open(self, network_id: str, record: bytes | None) -> StoredNetwork:
-        """The network of that record, which this worker now knows as the current one."""
-        known = self._known.get(network_id)
-        if known is not None and known.record == record:
-            return known
-        self.forget(network_id)
-        if record is None:
-            raise unknown("network_id", network_id)
-        network = self._known[network_id] = StoredNetwork(record)
-        if known and known.generation == network.generation:
-            network.inherit(known)
-        trim(self._known, _KNOWN_NETWORKS)
-        return network
-
-    def forget(self, network_id: str) -> None:
-        self._known.pop(network_id, None)
+        self.networks = KnownNetworks(store)
 
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         positions = defaultdict(list)
@@ -73,7 +55,7 @@ class Choices:
         else:  # a configuration changed, and perhaps the keys with it: everything runs again
             for name in networks:
                 with suppress(Refusal):
-                    self.open(name, stored[keys.network(name)])
+                    self.networks.open(name, stored[keys.network(name)])
             return attempt.results
 
         now, batches, has_newcomers = time.time(), {}, None in attempt.records.values()
@@ -102,13 +84,15 @@ class Choices:
         self, names: Iterable[str]
     ) -> tuple[dict[str, StoredNetwork], dict[str, Refusal]]:
         """A device's key holds its network's generation, so that must be known first."""
-        networks = {name: self._known[name] for name in names if name in self._known}
+        networks = {
+            name: self.networks.known[name] for name in names if name in self.networks.known
+        }
         refusals = {}
         if missing := [name for name in names if name not in networks]:
             records = await self._store.read(list(map(keys.network, missing)))
             for name, record in zip(missing, records, strict=True):
                 try:
-                    networks[name] = self.open(name, record)
+                    networks[name] = self.networks.open(name, record)
                 except Refusal as refusal:
                     refusals[name] = refusal
         return networks, refusals
@@ -159,7 +143,7 @@ class Choices:
         divisible = {
             name
             for name in {request["network_id"] for request in requests}
-            if (known := self._known.get(name))
+            if (known := self.networks.known.get(name))
             and known.room >= len(requests)
             and known.config.seed is None
             and not known.plan.learner.slotted
@@ -169,30 +153,21 @@ class Choices:
             for request in requests
         ]
 
+    def record_of(self, request: Request) -> tuple[str, str]:
+        return request["network_id"], request["device_id"]
+
+    def effort(self, request: Request) -> Effort:
+        effort = self.networks.effort(request["network_id"])
+        if named := request.get("allowed") or request.get("offsets"):
+            return Effort(effort.record, effort.request + _PER_NAMED_CHANNEL * len(named))
+        return effort
+
+    async def look_up(self, requests: Sequence[Request]) -> None:
+        names = {request["network_id"] for request in requests}
+        await self.networks.refresh(names.difference(self.networks.known))
+
     def fall_back(self, request: Request) -> Result:
-        network = self._known.get(request["network_id"])
-        if network is None:
-            return unavailable()
-        plan = network.plan
-        try:
-            row, permitted = choice_terms.read(plan, request)
-        except Refusal as refusal:
-            return refusal
-        if row.mask == NO_CHOICE:
-            return Reported(feedback="unknown")
-        arms = permitted or dict.fromkeys(plan.active_arms)
-        ranked = [arm for arm in network.ranking() if arm in arms]
-        # Players of one slot would all collide on the best channel.
-        arm = ranked[device_tag(request["device_id"]) % len(ranked) if plan.learner.senses else 0]
-        answer: Choice = {
-            "channel": plan.channels[arm],
-            "decision_id": None,
-            "feedback": "unknown" if row.plays else None,
-            "degraded": True,
-        }
-        if (offset := arms[arm]) is not None:
-            answer["offset"] = offset
-        return answer
+        return self.networks.answer(request)
 
 
 def _additions(batches: Mapping[str, NetworkBatch]) -> dict[str, Addition]:

@@ -1,15 +1,17 @@
 """What changing or deleting a cell and a network have in common."""
 
+import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from app.contract.refusal import Conflict, Refusal, crowded, invalid
-from app.engine.records import envelope
+from app.engine.records import envelope, keys
 from app.kernel.parameters import NeedsReset
-from app.store.protocol import ABSENT, STAMP, Store
+from app.store.protocol import ABSENT, STAMP, Store, Unavailable
 
 Json = dict[str, Any]
 Joins = Sequence[tuple[str, str]]
@@ -51,6 +53,17 @@ async def erase(store: Store, key: str, read: Reader, if_absent: Refusal) -> Non
         raise if_absent
     envelope.refuse_newer(record, read)
     await store.delete([key])
+
+
+async def give_notice(store: Store, index: str, name: str) -> None:
+    """Tell other workers that a member of the index has changed."""
+    with suppress(Unavailable):  # the change stands, and they will come upon it
+        await store.commit(joins=[(keys.CHANGES, f"{secrets.token_hex(4)}/{index}/{name}")])
+
+
+def parse_notice(notice: str) -> tuple[str, str]:
+    _, index, name = notice.split("/")
+    return index, name
 
 
 def carried_over(current: Kept, config: Any) -> Kept:

@@ -8,6 +8,7 @@ reused, so a request that races a reset can't touch the new network.
 PREFIX = "gb:"
 CELLS = "gb:cells"
 NETWORKS = "gb:networks"
+CHANGES = "gb:changes"  # notices of the last seconds' changes of configuration
 GENERATIONS = "gb:generations"  # each is listed before it begins, so that none can be left behind
 COUNTING = "gb:counting"  # likewise, the generations of cells' counted calls
 

@@ -22,6 +22,7 @@ from app.channels.registry import EVERY_LEARNER
 from app.channels.state import DeviceArm, DeviceState, Fields, Layout, PoolArm, PoolState
 from app.contract import limits
 from app.contract.refusal import Refusal, TryAgain
+from app.engine.batching.effort import PER_BYTE, Effort
 from app.engine.records import envelope, keys
 from app.engine.records import network_format_1 as format_1
 from app.kernel.jit import Floats
@@ -57,6 +58,8 @@ class StoredNetwork:
             _header(plan.learner_name, layout, plan.arms)
             for layout in (plan.learner.device, plan.learner.pool)
         )
+        # Every learner goes over about all of a device's state for each request.
+        self.effort = Effort(PER_BYTE * plan.device_size, 5 + 2 * PER_BYTE * plan.device_size)
         self.last_pools = plan.new_pools()
         self._ranked: tuple[Floats | None, list[int]] = (None, [])
         self.room = -1  # devices that this worker may add before it counts them again
