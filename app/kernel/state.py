@@ -104,7 +104,7 @@ _NO_BYTES = np.zeros(0, np.uint8)
 @jitable
 def rows(kind: type[Kind], stored: Bytes, start: int, count: int) -> Rows[Kind]:
     """`count` records, from the byte `start` on."""
-    return np.frombuffer(stored[start : start + count * size(kind)], kind)
+    return np.frombuffer(stored[start : start + count * size(kind)], kind)  # type: ignore[type-var, arg-type]
 
 
 @jitable

@@ -6,8 +6,27 @@ from typing import Annotated
 import typer
 
 from app.server.warmup import compile_all
-from benchmarks.speed.parts import PARTS
+from benchmarks.speed import parts as usual
+from benchmarks.speed.call_records import call_records
+from benchmarks.speed.stalls import stalls
 from benchmarks.targets import show
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        usual.routes,
+        usual.tail,
+        usual.sustained,
+        usual.devices,
+        usual.tables,
+        usual.embedded,
+        usual.workers,
+        usual.learners,
+        usual.start,
+        stalls,
+        call_records,
+    )
+}
 
 
 def main(

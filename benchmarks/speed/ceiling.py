@@ -39,3 +39,14 @@ async def admit(call: Call) -> dict[str, bool]:
 @app.post("/choose-channel")
 async def choose_channel(packet: Packet) -> dict[str, int]:
     return {"channel": 1}
+
+
+class Report(Outcome):
+    network_id: str
+    device_id: str
+    request_id: str
+
+
+@app.post("/feedback")
+async def feedback(report: Report) -> dict[str, str]:
+    return {"feedback": "applied"}

@@ -16,7 +16,6 @@ from app.admission import registry as admission
 from app.channels import registry as channels
 from benchmarks.peers.environment import peers_python
 from benchmarks.speed import wrk
-from benchmarks.speed.call_records import call_records
 from benchmarks.speed.rig import Service, batched, lone, plain_server, service
 from benchmarks.speed.wrk import API_KEY, Measured, Traffic
 from benchmarks.targets import Figure
@@ -51,7 +50,13 @@ def routes() -> Iterator[Figure]:
     """Against the ceiling and the peer."""
     with service() as ours, plain_server("benchmarks.speed.ceiling:app") as ceiling:
         assert ours.redis is not None
-        loads = _usual(ours) | {"10,000 cells": ours.cells("many", 10_000)}
+        fleet = ours.network("fleet", 5_000)
+        ours.fill(fleet)
+        loads = _usual(ours) | {
+            "10,000 cells": ours.cells("many", 10_000),
+            "5,000 devices": fleet,
+            "the same": replace(fleet, route="/feedback"),
+        }
         settings = {"PEER_REDIS_URL": ours.redis.url}
         with plain_server("benchmarks.speed.river_service:app", peers_python(), settings) as url:
             peer = _in_turns({"peer": partial(wrk.run, url, loads["100 devices"])})["peer"]
@@ -71,19 +76,15 @@ def routes() -> Iterator[Figure]:
             yield from (
                 _rate(f"{name}: {way}", got[way]) for way in ("ceiling", "single", "batched")
             )
-            yield Figure(f"{name}: single over the ceiling", single / top, at_least=0.7)
+            yield Figure(f"{name}: single over the ceiling", single / top, at_least=0.9)
             yield Figure(f"{name}: single over the peer", single / peer.rate, at_least=10)
             yield Figure(f"{name}: batched over the ceiling", got["batched"].rate / top, at_least=6)
             yield Figure(f"{name}: one connection, median ms", got["alone"].median * 1_000)
             slower = got["alone"].median / got["ceiling alone"].median
             yield Figure(f"{name}: that median over the ceiling's", slower, at_most=4)
-        others = {
-            "/feedback, 100 devices": replace(loads["100 devices"], route="/feedback"),
-            "/choose-channel, 256 channels": ours.network("wide", 100, 256),
-        }
-        for name, traffic in others.items():
-            yield _rate(f"{name}: single", ours.measure(traffic, SECONDS))
-            yield _rate(f"{name}: batched", ours.measure(batched(traffic), SECONDS))
+        wide = ours.network("wide", 100, 256)
+        for way, shaped in (("single", wide), ("batched", batched(wide))):
+            yield _rate(f"/choose-channel, 256 channels: {way}", ours.measure(shaped, SECONDS))
 
 
 @contextmanager
@@ -173,7 +174,7 @@ def devices() -> Iterator[Figure]:
         ours.measure(batched(some), SECONDS)
         before = ours.resident_megabytes()
         many = ours.network("many", MILLION)
-        yield Figure("Redis bytes a device", _bytes_per_device(ours, many), at_most=2_500)
+        yield Figure("Redis bytes a device", _bytes_per_device(ours, many), at_most=1_300)
         for table in ("devices", "channels", "device-channels"):
             small, large = (_table_ms(ours, "networks", name, table) for name in ("some", "many"))
             yield Figure(f"GET {table}, a thousand devices, ms", small)
@@ -281,20 +282,3 @@ def start() -> Iterator[Figure]:
                 yield Figure(
                     f"first two decisions{label}, ms", (time.perf_counter() - started) * 1e3
                 )
-
-
-PARTS = {
-    part.__name__: part
-    for part in (
-        routes,
-        tail,
-        sustained,
-        devices,
-        tables,
-        embedded,
-        workers,
-        learners,
-        start,
-        call_records,
-    )
-}

@@ -47,7 +47,9 @@ end
 
 local function item()
   sent = sent + 1
-  local fields = (route == "/admit" and call or packet)(random(population) - 1)
+  -- A prime stride: no member comes again until all the others have.
+  local member = (tonumber(run, 16) + sent * 7919) % population
+  local fields = (route == "/admit" and call or packet)(member)
   return format('{"request_id":"%s-%d",%s', run, sent, fields)
 end
 

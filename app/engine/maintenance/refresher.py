@@ -56,7 +56,7 @@ class Refresher:
 
 
 class _Walk:
-    """Through all cells or networks, for those that are new to this worker or learning elsewhere."""
+    """Through all cells or networks, for those new to this worker or learning elsewhere."""
 
     def __init__(self, store: Store, cache: Cache) -> None:
         self._store, self._cache = store, cache
