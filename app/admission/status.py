@@ -1,6 +1,7 @@
 """What a cell shows of itself, as plain JSON values."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -89,21 +90,34 @@ def status(config: CellConfig, state: Bytes) -> dict[str, Any]:
 
 
 def q_table(
-    config: CellConfig, state: Bytes, visits: NDArray[np.integer], rows: slice = _ALL
+    config: CellConfig,
+    state: Bytes,
+    visits: NDArray[np.integer],
+    rows: slice = _ALL,
+    points: int | None = None,
 ) -> list[dict[str, Any]]:
-    """These `rows`, of one for each class and `busy`. `visits` is by `busy`, then class."""
+    """These `rows`, of one for each class and `busy`. `visits` is by `busy`, then class.
+
+    With `points`, about so many values of `busy` each stand for those up to the next.
+    """
     cell, learner, names = cell_state(state), LEARNERS[config.algorithm], list(config.classes)
     q_values, greedy = learner.q_values(cell), learner.decide is not by_threshold
-    states, thresholds = config.capacity + 1, _thresholds(cell)
+    thresholds = _thresholds(cell)
     full = [no_room(cell, index) for index in range(len(names))]
     # Below these, the learner follows its Q-values, which need not have a threshold.
     chosen = [
         highest_threshold(cell, index) if greedy and not each.always_admit else 0
         for index, each in enumerate(cell.classes)
     ]
+    states: Sequence[int] = range(config.capacity + 1)
+    if points is not None:
+        edges = {max(each - below, 0) for each in thresholds + full for below in (0, 1)}
+        states = sorted({*states[:: math.ceil(len(states) / points)], *edges, config.capacity})
+        visits = np.add.reduceat(visits, states)
     table = []
-    for row in range(len(names) * states)[rows]:
-        index, busy = divmod(row, states)
+    for row in range(len(names) * len(states))[rows]:
+        index, place = divmod(row, len(states))
+        busy = states[place]
         reject, admit = (math.nan, math.nan) if q_values is None else q_values[index, busy].tolist()
         known = busy < full[index] and not math.isnan(admit)
         table.append(
@@ -115,7 +129,7 @@ def q_table(
                 "admit": admit <= reject
                 if known and busy < chosen[index]
                 else busy < thresholds[index],
-                "visits": int(visits[busy, index]),
+                "visits": int(visits[place, index]),
             }
         )
     return table

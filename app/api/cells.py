@@ -2,8 +2,9 @@
 
 import asyncio
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from app.admission.config import CellConfig
 from app.admission.requests import LiveCalls
@@ -16,14 +17,13 @@ from app.api.tables import (
     Cursor,
     Format,
     Limit,
-    Offset,
-    QLimit,
+    QPage,
     json_response,
     q_table_page,
     table,
 )
 from app.contract.answers import Reconciled
-from app.contract.limits import Q_TABLE_ROWS, Id
+from app.contract.limits import Id
 from app.contract.requests import Token
 from app.engine.records.cell_record import StoredCell
 
@@ -97,10 +97,8 @@ async def q_table(
     cell_id: Id,
     request: Request,
     engine: TheEngine,
-    cursor: Offset = 0,
-    limit: QLimit = Q_TABLE_ROWS,
-    format: Format = "json",
+    page: Annotated[QPage, Query()],
 ) -> Response:
     cell = await engine.cells.get(cell_id)
-    response = partial(q_table_page, request, cell, cursor, limit, format)
+    response = partial(q_table_page, request, cell, page)
     return response() if cell.config.capacity <= _QUICK_UNITS else await asyncio.to_thread(response)

@@ -15,7 +15,7 @@ from app.api.tables import (
     Format,
     Limit,
     Offset,
-    QLimit,
+    QPage,
     json_response,
     q_table_page,
     table,
@@ -168,6 +168,13 @@ class Span(Period):
     limit: Annotated[Limit, Query(description="Intervals, not rows.")] = limits.PAGE_ROWS
 
 
+Past = Annotated[float, _time("The last state kept at or before this.")]
+
+
+class PastQPage(QPage):
+    at: Past
+
+
 @router.get("/overview/cells", response_model=list[RankedCell], responses=ALSO_CSV)
 async def rank_cells(request: Request, ranking: Annotated[Ranking, Query()]) -> Response:
     """The active before the idle, then those over a cap, then by `cost_share`.
@@ -246,9 +253,6 @@ async def cell_saving(
     return await _read(request, response)
 
 
-Past = Annotated[float, _time("The last state kept at or before this.")]
-
-
 @router.get("/cells/{cell_id}/history/status", response_model=PastStatus)
 async def past_status(cell_id: Id, request: Request, engine: TheEngine, at: Past) -> Response:
     """The cell as of a past time."""
@@ -266,17 +270,14 @@ async def past_q_table(
     cell_id: Id,
     request: Request,
     engine: TheEngine,
-    at: Past,
-    cursor: Offset = 0,
-    limit: QLimit = limits.Q_TABLE_ROWS,
-    format: Format = "json",
+    page: Annotated[PastQPage, Query()],
 ) -> Response:
     """The Q-table as of a past time."""
     live = await engine.cells.get(cell_id)
 
     def response(queries: "Queries") -> Response:
-        taken_at, cell = _as_of(queries, cell_id, live, at)
-        return q_table_page(request, cell, cursor, limit, format, at=taken_at)
+        taken_at, cell = _as_of(queries, cell_id, live, page.at)
+        return q_table_page(request, cell, page, at=taken_at)
 
     return await _read(request, response)
 

@@ -6,6 +6,7 @@ from urllib.parse import quote, urlencode
 
 import orjson
 from fastapi import Query, Request, Response
+from pydantic import BaseModel
 
 from app.contract import limits
 from app.contract.spreadsheet import to_csv
@@ -18,10 +19,19 @@ Cursor = Annotated[
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ROWS)]
 PAGE = 100
 Offset = Annotated[int, Query(ge=0, le=10**9, description="From the last page's `Link` header.")]
-QLimit = Annotated[int, Query(ge=1, le=limits.Q_TABLE_ROWS)]
 
 # As a route's `responses`.
 ALSO_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+
+
+class QPage(BaseModel):
+    cursor: Offset = 0
+    limit: Annotated[int, Query(ge=1, le=limits.Q_TABLE_ROWS)] = limits.Q_TABLE_ROWS
+    points: Annotated[
+        int | None,
+        Query(ge=2, le=limits.CAPACITY, description="Thin each class to about so many rows."),
+    ] = None
+    format: Format = "json"
 
 
 def json_response(content: Any) -> Response:
@@ -48,10 +58,9 @@ def table(
     return response
 
 
-def q_table_page(
-    request: Request, cell: StoredCell, cursor: int, limit: int, format: Format, **stamp: float
-) -> Response:
+def q_table_page(request: Request, cell: StoredCell, page: QPage, **stamp: float) -> Response:
     """`stamp` starts each row."""
-    rows = cell.q_table(slice(cursor, cursor + limit + 1))
-    following = str(cursor + limit) if len(rows) > limit else None
-    return table(request, [stamp | row for row in rows[:limit]], format, following)
+    end = page.cursor + page.limit
+    rows = cell.q_table(slice(page.cursor, end + 1), page.points)
+    following = str(end) if len(rows) > page.limit else None
+    return table(request, [stamp | row for row in rows[: page.limit]], page.format, following)

@@ -103,3 +103,14 @@ def test_csv_has_the_same_rows_and_no_formulas(client, name):
     as_json = client.get("networks", name, "device-channels")
     assert [list(row) for row in rows] == [list(row) for row in as_json]
     assert [float(row["estimate"]) for row in rows] == [row["estimate"] for row in as_json]
+
+
+def test_a_thinned_q_table_keeps_its_ends_its_threshold_and_every_visit(client, name):
+    client.put_cell(name, capacity=1_000, algorithm="guard", params={"threshold": 977})
+    client.admit_batch([{"cell_id": name, "busy": busy} for busy in (3, 99, 500, 976, 1_000)])
+
+    rows = client.get("cells", name, "q-table", points=10)
+
+    new = {row["busy"]: (row["admit"], row["visits"]) for row in rows if row["call_type"] == "new"}
+    assert len(new) < 16 and sum(visits for _, visits in new.values()) == 5
+    assert [new[busy] for busy in (0, 976, 977, 1_000)] == [(1, 2), (1, 1), (0, 0), (0, 1)]

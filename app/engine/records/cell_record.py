@@ -228,8 +228,8 @@ class StoredCell:
         }
         return config.model_dump() | status.status(config, self.state) | counted
 
-    def q_table(self, rows: slice = slice(None)) -> list[dict[str, Any]]:
-        return status.q_table(self.config, self.state, self._visits(), rows)
+    def q_table(self, rows: slice = slice(None), points: int | None = None) -> list[dict[str, Any]]:
+        return status.q_table(self.config, self.state, self._visits(), rows, points)
 
     @_reading()
     def _visits(self) -> visits.Counts:
