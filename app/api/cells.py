@@ -18,6 +18,7 @@ from app.api.tables import (
     Format,
     Limit,
     QPage,
+    Search,
     json_response,
     q_table_page,
     table,
@@ -40,11 +41,12 @@ def _status(cell_id: str, cell: StoredCell) -> Response:
 async def list_cells(
     request: Request,
     engine: TheEngine,
+    search: Search = "",
     cursor: Cursor = "",
     limit: Limit = PAGE,
     format: Format = "json",
 ) -> Response:
-    page = await engine.cells.page(cursor, limit)
+    page = await engine.cells.page(cursor, limit, search)
     return table(request, page.rows, format, page.cursor, ["id"])
 
 

@@ -16,6 +16,7 @@ from app.api.tables import (
     Limit,
     Offset,
     QPage,
+    Search,
     json_response,
     q_table_page,
     table,
@@ -120,14 +121,7 @@ def _time(description: str) -> Any:
 
 class Ranking(BaseModel):
     format: Format = "json"
-    search: Annotated[
-        str,
-        Query(
-            max_length=limits.ID_CHARACTERS,
-            pattern=r"^[^\x00-\x1f\x7f]*$",
-            description="A part of the id, in any letter case, with or without accents.",
-        ),
-    ] = ""
+    search: Search = ""
     order: Literal["worst", "id"] = "worst"
     cursor: Offset = 0
     limit: Limit = PAGE

@@ -16,6 +16,14 @@ Format = Annotated[Literal["json", "csv"], Query()]
 Cursor = Annotated[
     str, Query(max_length=limits.ID_CHARACTERS, description="From the last page's `Link` header.")
 ]
+Search = Annotated[
+    str,
+    Query(
+        max_length=limits.ID_CHARACTERS,
+        pattern=r"^[^\x00-\x1f\x7f]*$",
+        description="A part of the id, in any letter case, with or without accents.",
+    ),
+]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ROWS)]
 PAGE = 100
 Offset = Annotated[int, Query(ge=0, le=10**9, description="From the last page's `Link` header.")]

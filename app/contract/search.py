@@ -12,5 +12,7 @@ def folded(text: str) -> str:
     >>> folded(" Zürich, Łódź ")
     'zurich, lodz'
     """
+    if text.isascii():  # as nearly all ids are, of which a search may read very many
+        return text.lower().strip()
     letters = unicodedata.normalize("NFKD", text).casefold().translate(_STRUCK)
     return "".join(each for each in letters if not unicodedata.combining(each)).strip()

@@ -114,3 +114,15 @@ def test_a_thinned_q_table_keeps_its_ends_its_threshold_and_every_visit(client, 
     new = {row["busy"]: (row["admit"], row["visits"]) for row in rows if row["call_type"] == "new"}
     assert len(new) < 16 and sum(visits for _, visits in new.values()) == 5
     assert [new[busy] for busy in (0, 976, 977, 1_000)] == [(1, 2), (1, 1), (0, 0), (0, 1)]
+
+
+def test_a_list_is_searched_by_any_part_of_an_id_page_by_page(either_client, name):
+    ids = [f"{name} Zürich {index:02}" for index in range(30)]
+    for each in ids:
+        either_client.put_cell(each, capacity=1)
+
+    def found(search, **query):
+        return [row["id"] for row in either_client.rows("cells", search=search, **query)]
+
+    assert found(f"{name} zurich 1", limit=3) == ids[10:20]
+    assert found(f" {ids[-1].upper()} ") == ids[-1:]

@@ -55,11 +55,13 @@ class Cells:
         await give_notice(self._store, keys.CELLS, cell_id)
         await listing.unlist(self._store, keys.CELLS, keys.cell, [cell_id])
 
-    async def page(self, cursor: str, limit: int) -> listing.Page:
+    async def page(self, cursor: str, limit: int, search: str = "") -> listing.Page:
         def describe(cell_id: str, record: bytes) -> listing.Rows:
             return [{"id": cell_id} | StoredCell.unpack(record).summary()]
 
-        return await listing.page(self._store, keys.CELLS, keys.cell, describe, cursor, limit)
+        return await listing.page(
+            self._store, keys.CELLS, keys.cell, describe, cursor, limit, search
+        )
 
     async def _rewrite(
         self, cell_id: str, change: Callable[[bytes | None], StoredCell]

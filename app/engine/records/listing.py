@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from app.contract.refusal import Refusal
+from app.contract.search import folded
 from app.store.protocol import Store
 
 Rows = list[dict[str, Any]]
@@ -12,6 +13,7 @@ Rows = list[dict[str, Any]]
 _READ_AT_ONCE = 100
 _ROWS_BETWEEN_PAUSES = 8
 _MOST_SKIPPED = 10_000
+_SEARCHED_AT_ONCE, _MOST_SEARCHED = 1_000, 100_000
 
 
 class Page(NamedTuple):
@@ -26,14 +28,21 @@ async def page(
     describe: Callable[[str, bytes], Rows],
     cursor: str,
     limit: int,
+    search: str = "",
 ) -> Page:
-    """The rows of up to `limit` members. One that `describe` gives no rows for doesn't count."""
+    """The rows of up to `limit` members that match a search.
+
+    One that `describe` gives no rows for doesn't count.
+    """
     rows: Rows = []
-    listed = seen = 0
+    listed = seen = searched = 0
+    part = folded(search)
     while True:
         wanted = min(limit - listed, _READ_AT_ONCE)
-        ahead = await store.members(index, cursor, wanted + 1)
-        names = ahead[:wanted]
+        reach = _SEARCHED_AT_ONCE if part else wanted
+        ahead = await store.members(index, cursor, reach + 1)
+        matches = [name for name in ahead[:reach] if part in folded(name)]
+        names = matches[:wanted]
         for name, record in zip(names, await store.read(list(map(key_of, names))), strict=True):
             try:
                 described = [] if record is None else describe(name, record)
@@ -41,12 +50,14 @@ async def page(
                 described = [{"id": name, "error": refusal.detail}]
             rows += described
             listed += bool(described)
-            cursor, seen = name, seen + 1
+            seen += 1
             if seen % _ROWS_BETWEEN_PAUSES == 0:
                 await asyncio.sleep(0)  # decisions go first
-        if len(ahead) <= wanted:
+        covered = reach if names == matches else ahead.index(matches[wanted])
+        if len(ahead) <= covered:
             return Page(rows, None)
-        if listed == limit or seen - listed > _MOST_SKIPPED:
+        cursor, searched = ahead[covered - 1], searched + covered
+        if listed == limit or seen - listed > _MOST_SKIPPED or searched >= _MOST_SEARCHED:
             return Page(rows, cursor)
 
 
