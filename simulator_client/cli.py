@@ -15,6 +15,7 @@ from simulator_client.demo import demo
 from simulator_client.iot.command import iot
 from simulator_client.load.command import load
 from simulator_client.lora.command import lora
+from simulator_client.lorawan.command import lorawan
 
 commands = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,6 +33,7 @@ commands.command("channels")(channels)
 commands.command("osa")(osa)
 commands.command("iot")(iot)
 commands.command("lora")(lora)
+commands.command("lorawan")(lorawan)
 commands.command("tsch")(tsch)
 commands.command("load")(load)
 

@@ -90,6 +90,20 @@ async def list_devices(
     return table(request, page.rows, format, page.cursor, ["id"])
 
 
+@router.get("/{network_id}/links", response_model=list[answers.TotalsRow], responses=ALSO_CSV)
+async def weak_links(
+    network_id: Id,
+    request: Request,
+    engine: TheEngine,
+    cursor: Cursor = "",
+    limit: Limit = PAGE,
+    format: Format = "json",
+) -> Response:
+    """A LoRaWAN network's weak links, the worst first. Those below the delivery target lead."""
+    page = await engine.networks.link_page(network_id, cursor, limit)
+    return table(request, page.rows, format, page.cursor, ["id"])
+
+
 @router.get(
     "/{network_id}/device-channels", response_model=list[answers.Listed], responses=ALSO_CSV
 )

@@ -14,7 +14,8 @@ from app.engine.records.cell_record import StoredCell
 
 Format = Annotated[Literal["json", "csv"], Query()]
 Cursor = Annotated[
-    str, Query(max_length=limits.ID_CHARACTERS, description="From the last page's `Link` header.")
+    str,
+    Query(max_length=2 * limits.ID_CHARACTERS, description="From the last page's `Link` header."),
 ]
 Search = Annotated[
     str,

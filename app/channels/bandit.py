@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from app.channels import choice_terms
 from app.channels.config import NetworkConfig
-from app.channels.plan import Plan, pack_request
+from app.channels.plan import Plan
 from app.channels.ranking import device_rows
 from app.channels.requests import FEEDBACK_ONLY, ChooseRequest, FeedbackRequest
 from app.contract.refusal import invalid
@@ -69,7 +69,8 @@ class Bandit:
         masks = None
         if arms is not None:
             row.mask, masks = 1, choice_terms.masks(self.plan, [arms])
-        answers, _ = self.plan.step(self.pools, self.device, bytearray(pack_request(row)), masks)
+        rows = bytearray(self.plan.pack_request(row))
+        answers, _ = self.plan.step(self.pools, self.device, rows, masks)
         return int(answers["arm"][0])
 
 

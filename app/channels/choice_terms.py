@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.channels.config import TSCH_SEQUENCE
+from app.channels.lorawan.regions import Region
+from app.channels.lorawan.uplink import carrying, uplink_row
 from app.channels.plan import Plan
 from app.channels.request_row import NO_CHOICE, RequestRow
 from app.channels.requests import FEEDBACK_ONLY
@@ -18,6 +20,10 @@ Offsets = dict[int, int | None]  # the arms that may be used, each with its TSCH
 
 def read(plan: Plan, request: Request) -> tuple[RequestRow, Offsets | None]:
     """The request's row, and its arms unless any will do."""
+    if plan.region:
+        return _read_uplink(plan, plan.region, request)
+    if request.get("uplink") is not None:
+        raise Invalid("uplink: only a network with a lorawan-* preset takes one")
     row = RequestRow()
     if FEEDBACK_ONLY in request:
         row.mask = NO_CHOICE
@@ -35,6 +41,15 @@ def masks(plan: Plan, permitted: Sequence[Offsets]) -> Mask:
     cells = [row * plan.arms + arm for row, arms in enumerate(permitted, 1) for arm in arms]
     table.ravel()[cells] = True
     return table
+
+
+def _read_uplink(plan: Plan, region: Region, request: Request) -> tuple[RequestRow, Offsets | None]:
+    if FEEDBACK_ONLY in request or request.get("feedback") is not None:
+        raise Invalid("feedback: a LoRaWAN network takes `uplink` on /choose-channel instead")
+    row, arms = uplink_row(region, request.get("uplink")), _permitted(plan, request)
+    if arms is not None:
+        carrying(region, arms, row.size)
+    return row, arms
 
 
 def _report(plan: Plan, feedback: Request, row: RequestRow) -> None:

@@ -126,6 +126,10 @@ class Learner:
     pool: Layout = _POOLED_COUNTS_ONLY
     rest_bytes: Callable[[Any], int] | None = None  # given the parameters; a multiple of 8
     scratch: type[Record] = Nothing
+    # Fills in what the scratch record holds of the network's configuration.
+    prepare: Callable[[Any, Any], None] = lambda scratch, config: None
+    request_row: type[RequestRow] = RequestRow
+    answer_row: type[AnswerRow] = AnswerRow
     # More fields for the device's status, given the channel of each arm.
     status: Callable[[Any, Any, list[int | str]], dict[str, Any]] = lambda *state: {}
     senses: bool = False  # takes `free` and `collision`

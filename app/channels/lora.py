@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
+from app.kernel.jit import jitable
+
 SENSITIVITY_DBM = {7: -124, 8: -127, 9: -130, 10: -133, 11: -135, 12: -137}  # at the gateway
 
 _BANDWIDTH_HZ = 125_000
-_VOLTS = 3.3
-_MILLIAMPS = dict(
-    enumerate((24, 24, 24, 25, 25, 25, 25, 26, 31, 32, 34, 35, 44), start=2)
-)  # by dBm
+VOLTS = 3.3
+MILLIAMPS = dict(enumerate((24, 24, 24, 25, 25, 25, 25, 26, 31, 32, 34, 35, 44), start=2))  # by dBm
 _DEAREST_COST = 0.5  # in delivered packets
 
 PACKET_BYTES = 20
@@ -30,9 +30,10 @@ class Setting(NamedTuple):
 
     @property
     def millijoules(self) -> float:
-        return airtime(self.spreading_factor) * _MILLIAMPS[self.dbm] * _VOLTS
+        return airtime(self.spreading_factor) * MILLIAMPS[self.dbm] * VOLTS
 
 
+@jitable
 def airtime(spreading_factor: int, size: int = PACKET_BYTES) -> float:
     """Seconds on the air for `size` bytes, with an explicit header and a CRC.
 

@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 
 from app.channels.config import NetworkConfig
 from app.channels.learner import Belief, Channel, Device, Network, Seat
+from app.channels.lorawan.regions import REGIONS
 from app.channels.registry import EVERY_LEARNER, STEPS, learner_name
-from app.channels.request_row import NO_CHOICE, AnswerRow, RequestRow
+from app.channels.request_row import NO_CHOICE
 from app.channels.state import DeviceState, PoolState
 from app.channels.step import device_in, pool_in
 from app.kernel.draws import fresh_counter, stream_start
 from app.kernel.jit import Floats, Mask
 from app.kernel.state import Buffer, Bytes, packer, table
-
-pack_request = packer(RequestRow)
-_BELIEFS_WANTED = pack_request(RequestRow(mask=NO_CHOICE, wants_beliefs=True))
 
 
 def updated_at(pool: Floats) -> float:
@@ -30,6 +28,9 @@ class Plan:
         self.learner_name = learner_name(config.algorithm, config.preset)
         self.learner = learner = EVERY_LEARNER[self.learner_name]
         self.kernel = STEPS[self.learner_name]
+        self.pack_request = packer(learner.request_row)
+        self.region = REGIONS.get(config.preset or "")
+        self.settings = self.region and [each.fields() for each in self.region.settings.values()]
         self.channels = list(dict.fromkeys([*earlier_channels, *config.channels]))  # by arm
         self.arm_of = {channel: arm for arm, channel in enumerate(self.channels)}
         self.arms = arms = len(self.channels)
@@ -52,6 +53,7 @@ class Plan:
         self._terms["margin"][self.active_arms] = config.margins() or np.nan
         # A kernel holds the interpreter's lock, so all calls can share its scratch space.
         self._scratch = np.zeros(1, learner.scratch.dtype)
+        learner.prepare(self._scratch[0], config)
         self._fixed = (self._scratch, np.zeros(arms), np.zeros((2, arms), np.bool_))
         self._beliefs = np.zeros(arms, Belief.dtype)
         self._no_board = self.new_boards(1)
@@ -80,8 +82,8 @@ class Plan:
         beliefs: NDArray[Any] | None = None,
     ) -> tuple[NDArray[Any], Floats]:
         """Run rows of requests, changing all in place. Gives the answers, and the pool's delta."""
-        rows, delta = table(RequestRow, requests), np.zeros(self.pool_words)
-        answers = np.zeros(len(rows), AnswerRow.dtype)
+        rows, delta = table(self.learner.request_row, requests), np.zeros(self.pool_words)
+        answers = np.zeros(len(rows), self.learner.answer_row.dtype)
         if boards is None:
             boards = self.new_boards(1) if self.learner.slotted else self._no_board
         self.kernel(
@@ -105,7 +107,8 @@ class Plan:
         merged, beliefs = pools.copy(), np.zeros(self.arms, Belief.dtype)
         self.step(merged, bytearray(), bytearray())
         if device is not None:
-            copies = merged[:1].copy(), bytearray(device), bytearray(_BELIEFS_WANTED)
+            wanted = self.learner.request_row(mask=NO_CHOICE, wants_beliefs=True)
+            copies = merged[:1].copy(), bytearray(device), bytearray(self.pack_request(wanted))
             self.step(*copies, beliefs=beliefs)
         pool = pool_in(merged[0], self.learner.pool.own, self.learner.pool.arm, self.arms)
         return Network(self._params[0], self.all_active[0], self._terms, pool, beliefs, None)

@@ -3,6 +3,7 @@
 from app.channels.learner import Learner
 from app.channels.learners.adaptive.learner import ADAPTIVE
 from app.channels.learners.link import LINK
+from app.channels.learners.lorawan.learner import LORAWAN
 from app.channels.learners.multi_player.coordinated import COORDINATED
 from app.channels.learners.multi_player.mc_top_n import MC_TOP_N
 from app.channels.learners.multi_player.musical_chairs import MUSICAL_CHAIRS
@@ -37,7 +38,8 @@ LEARNERS: dict[str, Learner] = {
 
 # On a preset, an algorithm may stand for a learner that knows the preset's structure.
 _ON_PRESET: dict[tuple[str, str | None], str] = {("adaptive", "lora-eu868"): "link"}
-EVERY_LEARNER = LEARNERS | {"link": LINK}
+ALGORITHMS = LEARNERS | {"lorawan": LORAWAN}  # which goes only with its presets
+EVERY_LEARNER = ALGORITHMS | {"link": LINK}
 
 STEPS = {name: step_kernel(learner) for name, learner in EVERY_LEARNER.items()}
 

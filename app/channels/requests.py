@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.channels.config import Channel
+from app.channels.lorawan.uplink import Uplink
 from app.contract import limits
 from app.contract.requests import Repeatable, Token, strict
 
@@ -36,6 +37,8 @@ class _FromDevice(Repeatable):
 @strict
 class ChooseRequest(_FromDevice):
     feedback: NotRequired[Outcome | None]
+    uplink: NotRequired[Uplink | None]
+    """On a `lorawan-*` preset, it takes the place of `feedback`."""
     allowed: NotRequired[Annotated[list[Channel], _Several] | None]
     """The channels that this request may use. Default: all."""
     asn: NotRequired[Annotated[int, Field(ge=0, lt=2**40)] | None]

@@ -111,5 +111,5 @@ def step_kernel(learner: Learner) -> Kernel:
 
     fixed = (learner.parameter_record, Channel, Belief, learner.scratch, "f8[::1]", "b1[:,::1]")
     state = ("f8[:,::1]", "f8[::1]", "u1[:,::1]")
-    batch = ("b1[:,::1]", Seat, RequestRow, AnswerRow, "f8")
+    batch = ("b1[:,::1]", Seat, learner.request_row, learner.answer_row, "f8")
     return Kernel(step, *fixed, *state, *batch)

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
+from app.contract.link_setting import LinkSetting
 from app.contract.refusal import Refusal
 
 FeedbackStatus = Literal["applied", "duplicate", "expired", "unknown"]
@@ -68,6 +69,8 @@ class Choice(_Decision):
     """Null if all of the slot's channels are taken."""
     offset: NotRequired[int]
     """Only when `offsets` were given."""
+    setting: NotRequired[LinkSetting]
+    """Only on a `lorawan-*` preset."""
 
 
 class Reported(TypedDict):

@@ -66,7 +66,7 @@ def is_totals(cells: Sequence[str]) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
+def opened(path: Path) -> Iterator[TextIO]:
     with path.open("rb") as raw:
         opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
     try:
@@ -79,7 +79,7 @@ def _opened(path: Path) -> Iterator[TextIO]:
 
 def top_lines(path: Path) -> Iterator[Line]:
     """Where the table may begin: each line under each separator, its most frequent one first."""
-    with _opened(path) as file:
+    with opened(path) as file:
         texts = [text[:_LONGEST_LINE] for text in islice(file, _TOP_LINES)]
     if "".join(texts[:2]).count("\0") > 4:  # UTF-16, or a workbook
         raise BadFile(f"{path}: not UTF-8 text: save it as CSV UTF-8")
@@ -101,7 +101,7 @@ def rows(
     above, padded, header = first.number - (not is_header), len(first.cells), first.cells
     width = max(position for position, cell in enumerate(header, 1) if cell)
     line, read = above, 0
-    with _opened(path) as file:
+    with opened(path) as file:
         lines = islice(file, above, None)
         reader = csv.reader(lines, delimiter=first.separator, skipinitialspace=True)
         try:

@@ -3,7 +3,7 @@ from urllib.parse import urljoin
 import httpx
 import pytest
 
-from simulator_client import Client
+from guardband_client import Client
 from simulator_client.server import Server
 from tests.support.nginx import nginx
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from app.channels.config import NetworkConfig
-from app.channels.plan import Plan, pack_request
+from app.channels.plan import Plan
 from app.channels.ranking import device_rows, network_rows
 from app.channels.request_row import ANY_ARM, NO_CHOICE, RequestRow
-from app.kernel.state import table
+from app.kernel.state import packer, table
 
 
 def request_rows(count, **columns):
-    rows = table(RequestRow, bytearray(pack_request(RequestRow()) * count))
+    rows = table(RequestRow, bytearray(packer(RequestRow)(RequestRow()) * count))
     for name, values in columns.items():
         rows[name] = values
     return rows

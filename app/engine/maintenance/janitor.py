@@ -66,6 +66,11 @@ class Janitor:
             await store.delete([keys.device(generation, each) for each in device_ids])
             await store.leave(index, device_ids)
             await asyncio.sleep(_PAUSE_SECONDS)
+        while links := await store.members(keys.weak_links(generation), "", _DEVICES):
+            if await self._live(network_id, generation):
+                return
+            await store.leave(keys.weak_links(generation), links)
+            await asyncio.sleep(_PAUSE_SECONDS)
         now = time.monotonic()
         if now - self._dead_since.setdefault(entry, now) > _STRAGGLER_SECONDS:
             await store.delete([keys.pool(generation)])

@@ -7,6 +7,7 @@ from functools import partial
 from app.channels.config import NetworkConfig
 from app.contract import limits
 from app.contract.refusal import Invalid, NotFound, Refusal, unknown
+from app.engine.networks import weak_links
 from app.engine.networks.known import KnownNetworks
 from app.engine.networks.network_view import DeviceView, NetworkView
 from app.engine.observer import Observer
@@ -117,6 +118,9 @@ class Networks:
         key_of = partial(keys.device, generation)
         index = keys.devices(generation)
         return await listing.page(self._store, index, key_of, describe, cursor, limit)
+
+    async def link_page(self, network_id: str, cursor: str, limit: int) -> listing.Page:
+        return await weak_links.page(self._store, await self.get(network_id), cursor, limit)
 
     async def _refuse_newer(self, network_id: str) -> None:
         """Before all that was learned is discarded. A later release leaves its mark in the pool."""

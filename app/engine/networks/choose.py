@@ -116,10 +116,16 @@ class Choices:
     ) -> None:
         records: dict[str, bytes] = {}
         answers: dict[int, Answer] = {}
-        joins = []
+        joins, leaving = [], defaultdict[str, dict[str, str]](dict)
         for batch in batches.values():
             records |= batch.records()
             answers |= batch.answers()
+            for entry, (key, joining) in batch.regraded().items():
+                index = keys.weak_links(batch.network.generation)
+                if joining:
+                    joins.append((index, entry))
+                else:
+                    leaving[index][entry] = key
             if batch.newcomers:
                 index = keys.devices(batch.network.generation)
                 joins += [(index, device_id) for device_id in batch.newcomers]
@@ -137,6 +143,10 @@ class Choices:
                 return  # the other devices' answers stand
         for name in additions:
             self._observer.network_changed(name, batches[name].network, batches[name].pools[0])
+        for index, entries in leaving.items():
+            if left := [entry for entry, key in entries.items() if key not in lost]:
+                with suppress(Unavailable):  # a listing passes over what is outdated
+                    await self._store.leave(index, left)
 
     def independent_names(self, requests: Sequence[Request]) -> list[str]:
         """A network stays together if it has slots or a seed, or is nearly full."""

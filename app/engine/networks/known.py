@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 from app.channels import choice_terms
+from app.channels.lorawan.uplink import UplinkRow, safe_arm
 from app.channels.request_row import NO_CHOICE
 from app.contract.answers import Choice, Reported, Result
 from app.contract.refusal import Refusal, unavailable, unknown
@@ -67,15 +69,21 @@ class KnownNetworks:
         if row.mask == NO_CHOICE:
             return Reported(feedback="unknown")
         arms = permitted or dict.fromkeys(plan.active_arms)
-        ranked = [arm for arm in network.ranking() if arm in arms]
-        # Players of one slot would all collide on the best channel.
-        arm = ranked[device_tag(request["device_id"]) % len(ranked) if plan.learner.senses else 0]
+        if plan.region:  # what is best for the network could silence this device
+            arm = safe_arm(plan.region, arms, cast(UplinkRow, row))
+        else:
+            ranked = [arm for arm in network.ranking() if arm in arms]
+            # Players of one slot would all collide on the best channel.
+            place = device_tag(request["device_id"]) % len(ranked) if plan.learner.senses else 0
+            arm = ranked[place]
         answer: Choice = {
             "channel": plan.channels[arm],
             "decision_id": None,
-            "feedback": "unknown" if row.plays else None,
+            "feedback": "unknown" if row.plays or request.get("uplink") else None,
             "degraded": True,
         }
         if (offset := arms[arm]) is not None:
             answer["offset"] = offset
+        if plan.settings:
+            answer["setting"] = plan.settings[arm]
         return answer

@@ -6,13 +6,13 @@ from xxhash import xxh3_64_intdigest
 
 from app.channels import choice_terms
 from app.channels.choice_terms import Offsets
-from app.channels.plan import pack_request
 from app.channels.request_row import NO_CHOICE
 from app.contract.answers import Answer, Choice
 from app.contract.feedback import STATUS_NAMES
 from app.contract.refusal import Conflict, Refusal
 from app.contract.requests import Request
 from app.engine.batching.attempt import Attempt
+from app.engine.networks import weak_links
 from app.engine.records import envelope
 from app.engine.records.network_record import StoredNetwork, board_record, read_board
 from app.store.protocol import ABSENT, STAMP, Addition, Write
@@ -49,6 +49,7 @@ class NetworkBatch:
         self, attempt: Attempt, requests: Sequence[Request], positions: Sequence[int], now: float
     ) -> None:
         plan, results, devices = self._plan, attempt.results, self._devices
+        self._requests = requests
         self._keys = record_keys = attempt.keys
         for position in positions:
             if results[position] is not None:
@@ -74,7 +75,7 @@ class NetworkBatch:
                 self._mask_of[position] = row.mask
             row.device = devices[key]
             row.at = now if (given := request.get("at")) is None else given
-            self._rows[position] = pack_request(row)
+            self._rows[position] = plan.pack_request(row)
 
     def _load(self, key: str, device_id: str, record: bytes | None, now: float) -> None:
         state = self.network.device_bytes(record, now)
@@ -126,6 +127,7 @@ class NetworkBatch:
 
     def answers(self) -> dict[int, Answer]:
         channels, answers = self._plan.channels, dict[int, Answer]()
+        settings = self._plan.settings
         columns = (self._answers[name].tolist() for name in ("arm", "decision", "feedback"))
         for position, arm, decision, status in zip(self._rows, *columns, strict=True):
             if (mask := self._mask_of.get(position, 0)) == NO_CHOICE:
@@ -139,8 +141,23 @@ class NetworkBatch:
             }
             if mask and (offset := self._masks[mask - 1].get(arm)) is not None:
                 choice["offset"] = offset
+            if settings:
+                choice["setting"] = settings[arm]
             answers[position] = choice
         return answers
+
+    def regraded(self) -> dict[str, tuple[str, bool]]:
+        """The entries of weak links that change: each one's device key, and whether it joins."""
+        changes: dict[str, tuple[str, bool]] = {}
+        if self._plan.region:
+            columns = (self._answers[name].tolist() for name in ("left", "joined"))
+            for position, left, joined in zip(self._rows, *columns, strict=True):
+                if left or joined:
+                    device_id, key = self._requests[position]["device_id"], self._keys[position]
+                    for grade, joins in ((left, False), (joined, True)):
+                        if grade:
+                            changes[weak_links.entry(grade, device_id)] = key, joins
+        return changes
 
     def addition(self) -> Addition | None:
         if not self._delta[1:].any():  # the first word is only the time

@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from app.channels.learners.lorawan import status as lorawan
 from app.channels.ranking import device_rows, network_rows, only_successes
 from app.channels.state import column
 from app.engine.records.network_record import StoredNetwork
@@ -42,10 +43,14 @@ class NetworkView:
             "recent_delivery": float(acked / recent) if recent else None,
             "only_successes": only_successes(self.network),
             "updated_at": float(pool.own.updated_at) or None,
+            **(lorawan.network_totals(pool) if self.plan.region else {}),
         }
 
     def status(self) -> Json:
-        return self.stored.config.model_dump() | self.summary() | _advice(self.channels())
+        status = self.stored.config.model_dump() | self.summary() | _advice(self.channels())
+        if region := self.plan.region:
+            status["lorawan"] = lorawan.network_status(region, self.network.pool, time.time())
+        return status
 
     def channels(self, confidence: float = CONFIDENCE) -> list[Json]:
         return network_rows(self.plan, self.network, confidence=confidence)
@@ -61,7 +66,15 @@ class DeviceView:
         self._device = view.plan.device(state)
 
     def summary(self) -> Json:
-        return _totals(self._device.arms) | {"last_seen": float(self._device.own.seen_at)}
+        summary = _totals(self._device.arms) | {"last_seen": float(self._device.own.seen_at)}
+        if region := self._plan.region:
+            summary |= lorawan.link_status(region, self._view.network.pool, self._device)
+        return summary
+
+    @property
+    def grade(self) -> int:
+        """Of a LoRaWAN link, in the index of weak ones."""
+        return int(self._device.own.standing.grade)
 
     def status(self) -> Json:
         plan = self._plan

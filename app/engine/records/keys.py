@@ -43,6 +43,10 @@ def devices(generation: str) -> str:
     return f"gb:devices:{generation}"
 
 
+def weak_links(generation: str) -> str:
+    return f"gb:links:{generation}"
+
+
 def generation_entry(generation: str, network_id: str, not_before: int = 0) -> tuple[str, str]:
     """What joins `GENERATIONS`. The janitor leaves its devices alone until `not_before`."""
     return GENERATIONS, f"{generation}:{not_before}:{network_id}"

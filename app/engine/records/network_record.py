@@ -69,6 +69,8 @@ class StoredNetwork:
         return cls._of(config, secrets.token_hex(8), [])
 
     def reconfigured(self, config: NetworkConfig) -> Self:
+        if self.plan.region and config.preset != self.config.preset:
+            raise NeedsReset("preset: one region's links say nothing of another's")
         if len({*self.plan.channels, *config.channels}) > limits.CHANNELS:
             raise NeedsReset(f"channels: over {limits.CHANNELS}, counting those removed earlier")
         return self._of(config, self.generation, self.plan.channels)

@@ -1,0 +1,1 @@
+"""`lorawan`: a setting for each device from its SNR and gaps. Equations: docs/lorawan.md."""

@@ -1,0 +1,77 @@
+"""Which setting a device is using, when the server doesn't say, and whether it takes advice.
+
+Advice given after one heard frame rides on the downlink after the next, and shows in the third.
+"""
+
+from app.channels.lorawan.regions import Setting
+from app.channels.lorawan.uplink import NOT_GIVEN, UplinkRow
+from app.kernel.jit import jitable
+from app.kernel.state import Int16, Record
+
+BACK_OFF_FRAMES = 32  # ADR_ACK_DELAY: the shortest gap in which a device can have backed off
+
+_PATIENCE = 8  # commands in a row. With half of all downlinks lost, that is chance once in 256.
+_FIRST_PAUSE, _LONGEST_PAUSE = 64, 4_096  # heard frames; each refusal makes it four times longer
+
+
+class StoredSetting(Record):
+    data_rate: int
+    tx_power_index: int
+    nb_trans: int  # 0 while there is none
+
+
+class Commands(Record):
+    in_use: StoredSetting
+    sent: StoredSetting  # what the last downlink carried, if it differs from the one in use
+    advised: StoredSetting  # what the next will
+    ignored: Int16  # commands in a row
+    pause: Int16  # the length of the last pause in advice; 0 once the device has obeyed
+    paused_for: Int16  # what is left of it
+
+
+@jitable
+def read(stored: StoredSetting) -> Setting:
+    return Setting(stored.data_rate, stored.tx_power_index, stored.nb_trans)
+
+
+@jitable
+def write(stored: StoredSetting, setting: Setting) -> None:
+    stored.data_rate, stored.tx_power_index, stored.nb_trans = setting
+
+
+@jitable
+def setting_of(commands: Commands, uplink: UplinkRow, lost: int, afresh: bool) -> Setting:
+    """The setting of a heard frame. `afresh`: a rejoin or back-off has undone all commands."""
+    in_use, sent, advised = read(commands.in_use), read(commands.sent), read(commands.advised)
+    rate = uplink.data_rate
+    power, copies = 0, 1  # what a server assumes when a device picks a rate by itself
+    if not afresh and not uplink.shadow:
+        if rate == sent.data_rate:
+            _, power, copies = sent
+        elif rate == in_use.data_rate and lost < BACK_OFF_FRAMES:
+            _, power, copies = in_use
+        elif rate == advised.data_rate:  # a controller that is quicker than a bridge
+            _, power, copies = advised
+    if uplink.tx_power_index != NOT_GIVEN:
+        power = uplink.tx_power_index
+    if uplink.nb_trans != NOT_GIVEN:
+        copies = uplink.nb_trans
+    return Setting(rate, power, copies)
+
+
+@jitable
+def note_setting(commands: Commands, setting: Setting, applied: bool) -> None:
+    """After a heard frame. `applied`: the downlink that follows it carries the standing advice."""
+    before, sent = read(commands.in_use), read(commands.sent)
+    commands.paused_for = max(commands.paused_for - 1, 0)
+    if setting == sent or setting != before or not applied:
+        commands.ignored = 0
+        if not applied or (setting == sent and setting.data_rate != before.data_rate):
+            commands.pause = commands.paused_for = 0
+    elif commands.paused_for == 0:
+        commands.ignored += 1
+    if commands.ignored >= _PATIENCE:
+        commands.pause = min(max(4 * commands.pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+        commands.ignored, commands.paused_for = 0, commands.pause
+    write(commands.in_use, setting)
+    write(commands.sent, read(commands.advised) if applied else setting)
