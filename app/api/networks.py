@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from app.api import answers
 from app.api.bodies import JsonRoute, MergePatch
 from app.api.state import Reset, TheEngine
-from app.api.tables import ALSO_CSV, PAGE, Cursor, Format, Limit, json_response, table
+from app.api.tables import ALSO_CSV, PAGE, Cursor, Format, Limit, Search, json_response, table
 from app.channels.config import NetworkConfig
 from app.contract.limits import Id
 from app.engine.engine import Engine
@@ -32,9 +32,10 @@ async def list_networks(
     engine: TheEngine,
     cursor: Cursor = "",
     limit: Limit = PAGE,
+    search: Search = "",
     format: Format = "json",
 ) -> Response:
-    page = await engine.networks.page(cursor, limit)
+    page = await engine.networks.page(cursor, limit, search)
     return table(request, page.rows, format, page.cursor, ["id"])
 
 
@@ -81,12 +82,13 @@ async def list_devices(
     engine: TheEngine,
     cursor: Cursor = "",
     limit: Limit = PAGE,
+    search: Search = "",
     format: Format = "json",
 ) -> Response:
     def rows_of(device: DeviceView) -> Rows:
         return [device.summary()]
 
-    page = await engine.networks.device_page(network_id, rows_of, cursor, limit)
+    page = await engine.networks.device_page(network_id, rows_of, cursor, limit, search)
     return table(request, page.rows, format, page.cursor, ["id"])
 
 

@@ -119,5 +119,4 @@ def test_the_learner_its_presets_and_uplinks_go_only_together(client, network):
     client.put_network(network, reset=True, preset="lora-eu868")
     with pytest.raises(Refused, match="uplink: only"):
         client.choose_channel(network, "meter", uplink={"f_cnt": 1, "data_rate": 0})
-    with pytest.raises(Refused, match="has links"):
-        client.get("networks", network, "links")
+    assert client.get("networks", network, "links") == []

@@ -71,12 +71,12 @@ class Networks:
         await give_notice(self._store, keys.NETWORKS, network_id)
         await listing.unlist(self._store, keys.NETWORKS, keys.network, [network_id])
 
-    async def page(self, cursor: str, limit: int) -> listing.Page:
+    async def page(self, cursor: str, limit: int, search: str = "") -> listing.Page:
         def configured(network_id: str, record: bytes) -> listing.Rows:
             return [{"id": network_id, "network": self._known.open(network_id, record)}]
 
         found = await listing.page(
-            self._store, keys.NETWORKS, keys.network, configured, cursor, limit
+            self._store, keys.NETWORKS, keys.network, configured, cursor, limit, search
         )
         sound = [(row, row.pop("network")) for row in found.rows if "network" in row]
         pools = await self._store.read([network.pool_key for _, network in sound])
@@ -107,6 +107,7 @@ class Networks:
         rows_of: Callable[[DeviceView], listing.Rows],
         cursor: str,
         limit: int,
+        search: str = "",
     ) -> listing.Page:
         view = await self.get(network_id)
         generation = view.stored.generation
@@ -117,7 +118,7 @@ class Networks:
 
         key_of = partial(keys.device, generation)
         index = keys.devices(generation)
-        return await listing.page(self._store, index, key_of, describe, cursor, limit)
+        return await listing.page(self._store, index, key_of, describe, cursor, limit, search)
 
     async def link_page(self, network_id: str, cursor: str, limit: int) -> listing.Page:
         return await weak_links.page(self._store, await self.get(network_id), cursor, limit)

@@ -1,6 +1,5 @@
 """A LoRaWAN network's weak links, worst first, from an index that its uplinks keep in order."""
 
-from app.contract.refusal import Invalid
 from app.engine.networks.network_view import NetworkView
 from app.engine.records import keys, listing
 from app.store.protocol import Store
@@ -15,8 +14,6 @@ def _device_in(entry: str) -> str:
 
 
 async def page(store: Store, view: NetworkView, cursor: str, limit: int) -> listing.Page:
-    if not view.plan.region:
-        raise Invalid("network_id: only a network with a lorawan-* preset has links")
     generation, outdated = view.stored.generation, set[str]()
 
     def key_of(name: str) -> str:
