@@ -153,3 +153,14 @@ def test_channels_can_change_while_the_pool_has_unmerged_news(client, network):
         client.feedback_batch([each | {"ack": True} for each in packets])
     assert client.get("networks", network)["plays"] == 1_800
     assert client.patch_network(network, channels=[11, 13])["plays"] == 1_800
+
+
+def test_a_batch_of_megabytes_is_answered_like_a_small_one(client, name):
+    client.put_network(name, channels=list(range(400)))
+    requests = [
+        {"network_id": name, "device_id": str(n), "allowed": [n] * 1_000} for n in range(400)
+    ]
+    requests[250]["asn"] = "soon"
+    results = client.choose_channel_batch(requests, check=False)
+    assert results.pop(250)["error"]["detail"].startswith("asn: ")
+    assert [each["channel"] for each in results] == [n for n in range(400) if n != 250]

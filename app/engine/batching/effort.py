@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 Request = TypeVar("Request")
 
-BUDGET = 30_000.0  # microseconds for one batch, and so at most 6 MB of records
+BUDGET = 20_000.0  # microseconds for one batch, and so at most 4 MB of records
 PER_BYTE = 0.005  # to read a record, check it and write it back
 
 
@@ -36,9 +36,9 @@ def within_budget(
     """Consecutive parts, each with its effort. A part has at least one request.
 
     >>> calls = [{"cell": name} for name in "aaaabc"]
-    >>> parts = within_budget(calls, lambda call: Effort(14_000, 100), lambda call: call["cell"])
+    >>> parts = within_budget(calls, lambda call: Effort(9_000, 100), lambda call: call["cell"])
     >>> [(len(part), total) for part, total in parts]
-    [(5, 28500.0), (1, 14100.0)]
+    [(5, 18500.0), (1, 9100.0)]
     """
     start, total, records = 0, 0.0, set[Hashable]()
     for position, request in enumerate(requests):

@@ -59,7 +59,7 @@ class StoredNetwork:
             for layout in (plan.learner.device, plan.learner.pool)
         )
         # Every learner goes over about all of a device's state for each request.
-        self.effort = Effort(PER_BYTE * plan.device_size, 5 + 2 * PER_BYTE * plan.device_size)
+        self.effort = Effort(PER_BYTE * plan.device_size, 3 + 1.5 * PER_BYTE * plan.device_size)
         self.last_pools = plan.new_pools()
         self._ranked: tuple[Floats | None, list[int]] = (None, [])
         self.room = -1  # devices that this worker may add before it counts them again
