@@ -96,6 +96,7 @@ class NetworkStatus(Advice):
     devices: int
     only_successes: bool = Field(description="The controller seems not to count its losses.")
     updated_at: float | None
+    last_feedback_at: float | None
 
 
 class ChannelRow(BaseModel):
@@ -107,3 +108,9 @@ class ChannelRow(BaseModel):
     high: float
     rank: int
     blacklisted: bool
+    reason: str | None = Field(description="Why it is blacklisted.")
+    evidence_at: float | None = Field(description="Its latest report. Null if it is untried.")
+    cost: float
+    share: float = Field(description="Of a network's recent packets, or a device's recent advice.")
+    devices: int | None = Field(default=None, description="A network's: those that are on it.")
+    in_use: bool | None = Field(default=None, description="A device's: whether it is on it.")

@@ -11,6 +11,7 @@ from app.api.tables import ALSO_CSV, PAGE, Cursor, Format, Limit, Search, json_r
 from app.channels.config import NetworkConfig
 from app.contract.limits import Id
 from app.engine.engine import Engine
+from app.engine.networks.channel_table import channel_table
 from app.engine.networks.network_view import CONFIDENCE, DeviceView, NetworkView
 from app.engine.records.listing import Rows
 
@@ -72,7 +73,7 @@ async def network_channels(
     confidence: Confidence = CONFIDENCE,
     format: Format = "json",
 ) -> Response:
-    return table(request, (await engine.networks.get(network_id)).channels(confidence), format)
+    return table(request, await channel_table(engine.networks, network_id, confidence), format)
 
 
 @router.get("/{network_id}/devices", response_model=list[answers.TotalsRow], responses=ALSO_CSV)

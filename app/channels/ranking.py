@@ -1,8 +1,8 @@
 """Each channel's estimate, rank and place on the blacklist, for a device or a whole network.
 
-A channel is blacklisted when, at the given confidence, another beats it by more than `MARGIN`.
-The best channel can't beat itself, so one is always left. Only recent evidence can convict: as a
-channel goes unplayed its interval widens, and it comes off the list to be tried again.
+A channel is blacklisted when, at the given confidence, a rival beats it by more than `MARGIN`.
+The rival can't beat itself, so one is always left. Only recent evidence can convict: as a channel
+goes unplayed its interval widens, and it comes off the list to be tried again.
 """
 
 from statistics import NormalDist
@@ -10,44 +10,80 @@ from typing import Any
 
 import numpy as np
 
-from app.channels.learner import Network, believe_counts
+from app.channels.learner import Device, Network, believe_counts
 from app.channels.plan import Plan
 from app.channels.state import column
 from app.kernel.jit import Floats, Mask
 
+Row = dict[str, Any]
+
 MARGIN = 0.05  # in delivered packets; without it, enough traffic would leave a single channel
 
 _DEVICE_PLAYS_PER_ARM = 1_000  # how much of a device's past can count against its channels
+_SETTLED_PLAYS = 5  # half of what one device adds to the recent counts
 _SUSPICIOUS_STREAK = 50
 
 
 def device_rows(
     plan: Plan, pools: Floats, state: bytes | bytearray, *, confidence: float = 0.95
-) -> list[dict[str, Any]]:
-    network, arms = plan.network(pools, state), plan.device(state).arms
+) -> list[Row]:
+    network, device = plan.network(pools, state), plan.device(state)
     a, b = column(network.beliefs, "alpha"), column(network.beliefs, "beta")
-    bounds = evidence = credible_interval(a, b, confidence)
+    bounds = low, high = credible_interval(a, b, confidence)
     # Not every learner forgets, so its evidence is thinned to what a window would hold.
     memory, held = _DEVICE_PLAYS_PER_ARM * len(plan.active_arms), (a + b - 2).sum()
     if held > memory:
         kept = memory / held
-        evidence = credible_interval(1 + (a - 1) * kept, 1 + (b - 1) * kept, confidence)
-    listed = _outclassed(network, *evidence)
-    if plan.learner.believe is believe_counts and listed.any():
-        listed &= ~_improving(network, confidence)
+        low, high = credible_interval(1 + (a - 1) * kept, 1 + (b - 1) * kept, confidence)
+    may_list = network.active
+    if plan.learner.believe is believe_counts:  # lifetime counts would hide a recovery
+        pool, (lately, _) = network.pool, _pooled(network, confidence)[1]
+        may_list = may_list & (lately <= (pool.acks + 1) / (pool.plays + 2) + MARGIN)
+    rival = _most_assured(network, low)
+    advised = _advised(device)
     return _rows(
-        plan, network, column(arms, "plays"), column(arms, "acks"), a / (a + b), bounds, listed
+        plan,
+        network,
+        device.arms,
+        a / (a + b),
+        bounds,
+        share=np.bincount(advised, minlength=plan.arms),
+        reported_at=60.0 * column(device.arms, "reported_minute"),
+        reason=_reasons(plan, network, may_list, high, rival, low[rival]),
+        in_use=np.arange(plan.arms) == arm_in_use(device),
     )
 
 
-def network_rows(plan: Plan, network: Network, *, confidence: float = 0.95) -> list[dict[str, Any]]:
-    pool = np.asarray(network.pool.arms).view(np.recarray)
-    bounds = _interval_of_counts(pool.recent_plays, pool.recent_acks, confidence)
-    # With little recent feedback, the estimate falls back on the feedback that has faded.
-    faded = (pool.acks - pool.recent_acks + 1) / (pool.plays - pool.recent_plays + 2)
-    estimate = (pool.recent_acks + 2 * faded) / (pool.recent_plays + 2)
-    listed = _outclassed(network, *bounds)
-    return _rows(plan, network, pool.plays, pool.acks, estimate, bounds, listed)
+def network_rows(plan: Plan, network: Network, *, confidence: float = 0.95) -> list[Row]:
+    """Devices may differ, so a channel must lose to every one that is in good use."""
+    arms, (estimate, (low, high)) = network.pool.arms, _pooled(network, confidence)
+    recent, regular = column(arms, "recent_plays"), column(arms, "regular_plays")
+    # Its users are sent back to it, and get at least half of the best that they have known.
+    in_good_use = network.active & (regular > np.maximum(recent / 2, _SETTLED_PLAYS))
+    in_good_use &= estimate * regular > column(arms, "regulars_best") / 2
+    rival = _most_assured(network, low)
+    if in_good_use.any():
+        rival = int(np.where(in_good_use, low - column(network.channels, "cost"), np.inf).argmin())
+    may_list = network.active & (network.pool.plays > 0)
+    return _rows(
+        plan,
+        network,
+        arms,
+        estimate,
+        (low, high),
+        share=recent,
+        reported_at=column(arms, "reported_at"),
+        reason=_reasons(plan, network, may_list, high, rival, low[rival]),
+    )
+
+
+def arm_in_use(device: Device) -> int | None:
+    """The one that it last reported on, or else was last advised."""
+    return (
+        int(device.own.reported_arm)
+        if device.own.has_reported
+        else next(iter(_advised(device)), None)
+    )
 
 
 def only_successes(network: Network) -> bool:
@@ -75,52 +111,71 @@ def credible_interval(a: Floats, b: Floats, confidence: float) -> tuple[Floats, 
     return ends[0], 1 - ends[1]
 
 
-def _interval_of_counts(plays: Floats, acks: Floats, confidence: float) -> tuple[Floats, Floats]:
-    return credible_interval(acks + 1, plays - acks + 1, confidence)
+def _advised(device: Device) -> list[int]:
+    decisions = np.asarray(device.own.decisions)
+    arms: list[int] = decisions["arm"][decisions["made"]].tolist()
+    return arms
 
 
-def _outclassed(network: Network, low: Floats, high: Floats) -> Mask:
+def _pooled(network: Network, confidence: float) -> tuple[Floats, tuple[Floats, Floats]]:
+    """From the outcomes since each channel last changed. Staleness widens only the interval."""
+    arms = network.pool.arms
+    plays = column(arms, "run_plays") + column(arms, "suspect_plays")
+    acks = column(arms, "run_acks") + column(arms, "suspect_acks")
+    kept = np.exp(-column(arms, "staleness"))
+    bounds = credible_interval(1 + acks * kept, 1 + (plays - acks) * kept, confidence)
+    return (acks + 1) / (plays + 2), bounds
+
+
+def _most_assured(network: Network, low: Floats) -> int:
+    return int(np.where(network.active, low - column(network.channels, "cost"), -np.inf).argmax())
+
+
+def _reasons(
+    plan: Plan, network: Network, may_list: Mask, high: Floats, rival: int, assured: float
+) -> Any:
     # Each of the two ends is wrong with probability (1 − confidence) / 2.
-    assured = (low - column(network.channels, "cost"))[network.active].max()
-    outclassed: Mask = high - column(network.channels, "cost") + MARGIN < assured
-    return outclassed
-
-
-def _improving(network: Network, confidence: float) -> Mask:
-    """The channels that do better of late across the network, which lifetime counts would hide."""
-    pool = np.asarray(network.pool.arms).view(np.recarray)
-    low, _ = _interval_of_counts(pool.recent_plays, pool.recent_acks, confidence)
-    improving: Mask = low > (pool.acks + 1) / (pool.plays + 2) + MARGIN
-    return improving
+    costs, reasons = column(network.channels, "cost"), np.full(plan.arms, None)
+    for arm in np.flatnonzero(may_list & (high - costs + MARGIN < assured - costs[rival])):
+        mine, theirs = (
+            f" for a cost of {costs[each]:.2g}" if costs.any() else "" for each in (arm, rival)
+        )
+        reasons[arm] = (
+            f"delivers at most {high[arm]:.0%}{mine}, "
+            f"and channel {plan.channels[rival]} at least {assured:.0%}{theirs}"
+        )
+    return reasons
 
 
 def _rows(
     plan: Plan,
     network: Network,
-    plays: Floats,
-    acks: Floats,
+    counts: Any,
     estimate: Floats,
     bounds: tuple[Floats, Floats],
-    listed: Mask,
-) -> list[dict[str, Any]]:
-    low, high = np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate)
-    table = np.array(
-        (plays, acks, estimate, low, high, listed, column(network.channels, "cost") - estimate)
+    *,
+    share: Any,
+    reported_at: Floats,
+    reason: Any,
+    **more: Any,
+) -> list[Row]:
+    active, costs, plays = plan.active_arms, column(network.channels, "cost"), counts["plays"]
+    ranks = np.zeros(plan.arms, np.int64)
+    ranks[active] = (costs - estimate)[active].argsort(kind="stable").argsort() + 1
+    columns = {
+        "plays": plays.astype(np.int64),
+        "acks": counts["acks"].astype(np.int64),
+        "estimate": estimate,
+        "low": np.minimum(bounds[0], estimate),
+        "high": np.maximum(bounds[1], estimate),
+        "rank": ranks,
+        "blacklisted": reason.astype(bool),
+        "reason": reason,
+        "evidence_at": np.where(plays > 0, reported_at.astype(object), np.array(None)),
+        "cost": costs,
+        "share": share / (share[active].sum() or 1),
+    } | more
+    values = zip(
+        plan.config.channels, *(each[active].tolist() for each in columns.values()), strict=True
     )
-    *columns, shortfall = table[:, plan.active_arms]
-    ranks = shortfall.argsort(kind="stable").argsort() + 1
-    return [
-        {
-            "channel": channel,
-            "plays": int(row[0]),
-            "acks": int(row[1]),
-            "estimate": row[2],
-            "low": row[3],
-            "high": row[4],
-            "rank": rank,
-            "blacklisted": bool(row[5]),
-        }
-        for channel, row, rank in zip(
-            plan.config.channels, np.transpose(columns).tolist(), ranks.tolist(), strict=True
-        )
-    ]
+    return [dict(zip(("channel", *columns), row, strict=True)) for row in values]

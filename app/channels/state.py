@@ -12,7 +12,17 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from app.channels.open_decisions import HELD, Decision
-from app.kernel.state import Buffer, Bytes, Floats, LaterVersion, Record, Rows, upgraded
+from app.kernel.state import (
+    Buffer,
+    Bytes,
+    Floats,
+    Int16,
+    Int32,
+    LaterVersion,
+    Record,
+    Rows,
+    upgraded,
+)
 
 
 class DeviceState(Record):
@@ -21,17 +31,23 @@ class DeviceState(Record):
     rng: Annotated[Floats, np.float64, 1]
     seen_at: float  # by the server's clock
     decisions: Annotated[Rows[Decision], Decision, HELD]
+    reported_arm: Int16
+    has_reported: bool
 
 
 class DeviceArm(Record):
     plays: float  # exact, over its lifetime, with the outcome being learned counted in
     acks: float
+    reported_minute: Int32
 
 
 class PoolState(Record):
     """A pool's fields are all float64, so that what a batch changed is a subtraction."""
 
-    updated_at: float
+    updated_at: float  # the `at` of the latest request that changed it
+    previous_at: float
+    reports: float
+    devices: float  # that have ever reported
 
 
 class PoolArm(Record):
@@ -39,6 +55,15 @@ class PoolArm(Record):
     acks: float
     recent_plays: float  # the same, fading as newer feedback comes
     recent_acks: float
+    regular_plays: float  # the recent plays of devices that are sent to it regularly
+    regulars_best: float  # summed over those: the best that the device has had of any channel
+    run_plays: float  # since its delivery ratio last changed
+    run_acks: float
+    suspect_plays: float  # the latest, while they hint at another change
+    suspect_acks: float
+    staleness: float  # nats by which those four have faded since its last report
+    reported_at: float
+    unmerged_at: float  # zero in a total, so that a delta carries the time itself
 
 
 class Fields(NamedTuple):

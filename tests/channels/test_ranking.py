@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from app.channels.bandit import Bandit
+from app.channels.lora import SETTINGS
 from app.channels.ranking import credible_interval, network_rows, only_successes
+from tests.support.fleet import Fleet
 
 
 def after(*reports, algorithm="thompson", **config):
@@ -75,7 +77,8 @@ def test_a_channel_that_recovers_returns(table, algorithm):
 def test_a_channel_that_nobody_plays_returns_but_keeps_its_rank(table):
     bandit = after((11, 100, 90), (12, 20, 0))
     assert blacklist(table(bandit)) == [12]
-    bandit.observe(11, 90_000, plays=100_000)
+    for _ in range(100):
+        bandit.observe(11, 900, plays=1_000)
     assert blacklist(table(bandit)) == []
     assert [row["rank"] for row in table(bandit)] == [1, 3, 2]
 
@@ -86,3 +89,79 @@ def test_a_channel_that_nobody_plays_returns_but_keeps_its_rank(table):
 def test_much_feedback_without_a_loss_is_flagged(plays, acks, flagged):
     bandit = after((11, plays, acks))
     assert only_successes(bandit.plan.network(bandit.pools)) is flagged
+
+
+HEALTHY = np.append(np.linspace(0.6, 0.9, 15), 0.97)
+JAMMED = np.append(HEALTHY[:15], 0.05)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("algorithm", ["adaptive", "thompson", "stsba", "random"])
+@pytest.mark.parametrize(("devices", "batch"), [(40, 1_000), (5, 1)])
+def test_a_jammed_channel_is_listed_soon_and_stays_last(algorithm, devices, batch, seed):
+    fleet = Fleet(devices, 16, seed=seed, algorithm=algorithm)
+    fleet.run(HEALTHY, 120 * 40 // devices)
+    fleet.batch, hops = batch, 16 if algorithm == "random" else 1
+    for rounds in (10 * hops, 110):
+        fleet.run(JAMMED, rounds)
+        fleet.batch, rows = 1_000, fleet.rows()
+        assert (rows[15]["blacklisted"], rows[15]["rank"]) == (True, 16)
+        assert rows[15]["reason"].startswith("delivers at most")
+        assert not any(row["blacklisted"] for row in rows[:15] if row["share"] > 0.25)
+
+
+def test_no_setting_in_use_is_listed_where_devices_differ():
+    fleet, budgets = Fleet(60, preset="lora-eu868"), [each.budget_db for each in SETTINGS.values()]
+    losses = np.repeat([110, 135, 145], 20)[:, np.newaxis]
+    fleet.run(1 / (1 + np.exp((losses - budgets) / 2)), 150)
+    rows = fleet.rows()
+    used = [row for row in rows if row["share"] > 0.05]
+    assert sum(row["share"] for row in used) > 0.7
+    assert max(row["cost"] for row in used) > 0.1
+    assert blacklist(used + [row for row in rows if row["evidence_at"] is None]) == []
+
+
+def test_each_devices_own_best_channel_stays_off_the_list():
+    fleet, delivery = Fleet(40, 4), np.tile([0.95, 0.1, 0.1, 0.05], (40, 1))
+    delivery[:4] = 0.1, 0.6, 0.1, 0.05
+    fleet.run(delivery, 150)
+    assert blacklist(fleet.rows()) == [2, 3]
+
+
+def test_one_huge_report_does_not_outweigh_later_ones():
+    bandit = after((11, 1_000_000, 970_000), *[(12, 1, 1), (11, 1, 0)] * 10)
+    rows = network_table(bandit)
+    assert (blacklist(rows), rows[0]["rank"]) == ([11], 3)
+
+
+def test_the_tables_say_what_is_in_use_and_when_it_was_heard(client, name):
+    client.put_network(name, channels=[1, 2, 3], costs=[0, 0.1, 0])
+    for device, channel, at in [("a", 2, 600), ("a", 1, 1_200), ("b", 1, 1_260), ("c", 2, 1_320)]:
+        client.feedback(name, device, channel=channel, ack=True, at=at)
+    client.delete("networks", name, "devices", "b")
+
+    def columns(*route, names):
+        rows = client.get("networks", name, *route, "channels")
+        return [[row[each] for row in rows] for each in names.split()]
+
+    assert columns(names="devices cost evidence_at") == [
+        [1, 1, 0],
+        [0, 0.1, 0],
+        [1_260, 1_320, None],
+    ]
+    assert columns(names="share") == [pytest.approx([0.5, 0.5, 0], abs=0.01)]
+    assert columns("devices", "a", names="in_use evidence_at") == [
+        [True, False, False],
+        [1_200, 600, None],
+    ]
+
+
+def test_one_far_future_time_does_not_move_the_networks_clock(client, name):
+    def times_after(at):
+        client.feedback(name, "d", channel=1, ack=True, at=at)
+        status = client.get("networks", name)
+        return {status["updated_at"], status["last_feedback_at"]}
+
+    client.put_network(name, channels=[1])
+    times = [times_after(at) for at in (1_000, 9e10, 1_060, 5e9, 5e9 + 1)]
+    assert times == [{1_000}, {1_000}, {1_060}, {1_060}, {5e9 + 1}]

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from app.channels.learners.lorawan import status as lorawan
-from app.channels.ranking import device_rows, network_rows, only_successes
+from app.channels.ranking import arm_in_use, device_rows, network_rows, only_successes
 from app.channels.state import column
 from app.engine.records.network_record import StoredNetwork
 from app.kernel.jit import Floats
@@ -13,6 +13,8 @@ from app.kernel.state import Rows
 Json = dict[str, Any]
 
 CONFIDENCE = 0.95
+
+_DAY = 86_400
 
 
 def _totals(arms: Rows[Any]) -> Json:
@@ -36,13 +38,15 @@ class NetworkView:
     def summary(self) -> Json:
         config, pool = self.stored.config, self.network.pool
         recent, acked = (column(pool.arms, f"recent_{each}").sum() for each in ("plays", "acks"))
+        reported = column(pool.arms, "reported_at")[pool.plays > 0]
         return {
             "algorithm": config.algorithm,
             "channel_count": len(config.channels),
             **_totals(pool.arms),
             "recent_delivery": float(acked / recent) if recent else None,
             "only_successes": only_successes(self.network),
-            "updated_at": float(pool.own.updated_at) or None,
+            "updated_at": self.credible(float(pool.own.updated_at)) or None,
+            "last_feedback_at": max(map(self.credible, reported.tolist()), default=None),
             **(lorawan.network_totals(pool) if self.plan.region else {}),
         }
 
@@ -53,7 +57,17 @@ class NetworkView:
         return status
 
     def channels(self, confidence: float = CONFIDENCE) -> list[Json]:
-        return network_rows(self.plan, self.network, confidence=confidence)
+        return self.dated(network_rows(self.plan, self.network, confidence=confidence))
+
+    def credible(self, at: float) -> float:
+        """A time that is far ahead of both the clock and the request before it is a mistake."""
+        previous = float(self.network.pool.own.previous_at)
+        return previous if previous and at > max(time.time(), previous) + _DAY else at
+
+    def dated(self, rows: list[Json]) -> list[Json]:
+        for row in rows:
+            row["evidence_at"] = row["evidence_at"] and self.credible(row["evidence_at"])
+        return rows
 
     def device(self, record: bytes | None) -> "DeviceView | None":
         state = self.stored.device_bytes(record, time.time())
@@ -67,6 +81,7 @@ class DeviceView:
 
     def summary(self) -> Json:
         summary = _totals(self._device.arms) | {"last_seen": float(self._device.own.seen_at)}
+        summary["channel"] = self.channel_in_use()
         if region := self._plan.region:
             summary |= lorawan.link_status(region, self._view.network.pool, self._device)
         return summary
@@ -83,4 +98,9 @@ class DeviceView:
         return algorithm | self.summary() | _advice(self.channels()) | learned
 
     def channels(self, confidence: float = CONFIDENCE) -> list[Json]:
-        return device_rows(self._plan, self._view.pools, self._state, confidence=confidence)
+        rows = device_rows(self._plan, self._view.pools, self._state, confidence=confidence)
+        return self._view.dated(rows)
+
+    def channel_in_use(self) -> int | str | None:
+        arm = arm_in_use(self._device)
+        return None if arm is None else self._plan.channels[arm]

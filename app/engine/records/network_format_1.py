@@ -115,6 +115,7 @@ def device(record: bytes, algorithm: str) -> tuple[str, Fields]:
     }
     fields.own.update(_named(words[2:5], "next_decision rng seen_at"), decisions=decisions)
     fields.arms.update(plays=words[5:][:arms], acks=words[5 + arms :][:arms])
+    fields.arms.update(reported_minute=words[4] // 60)  # the most that is known
     return learner, fields
 
 
@@ -130,6 +131,7 @@ def pool(chunk: bytes, algorithm: str, channels: Sequence[int | str]) -> tuple[s
         {"updated_at": words[0]},
         _named(rows[:, :4], "plays acks recent_plays recent_acks"),
     )
+    arms |= _named(rows[:, 2:4], "run_plays run_acks") | {"reported_at": words[0]}
     if algorithm == "coordinated":
         state |= _named(own, "given given_value")
         arms |= _named(rows[:, 4:], "acked lost reached")

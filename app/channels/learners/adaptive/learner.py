@@ -150,8 +150,6 @@ def learn(network: Fleet, device: Member, outcome: Outcome) -> None:
 
     weight, value = means.prior_evidence(counts, shares, fits, expected, plays, acks)
     means.learn_level(own, pool.own, weight, value, centres[0][0])
-    if sent == 0:
-        pool.own.devices += 1
     typical = (1 - (1 - _STRANGER) * weights.centre[prior.DEVICE]) * means.influence(
         pool, sent + plays
     )

@@ -99,7 +99,6 @@ def learn_level(own: State, pool: Shared, weight: float, value: float, expected:
 @jitable
 def merge(pool: Pool[Shared, SharedArm], delta: Pool[Shared, SharedArm]) -> None:
     own, fresh = pool.own, 0.0
-    own.devices += delta.own.devices
     for arm in range(len(pool.arms)):
         fresh += delta.arms[arm].mean_weight / len(pool.arms)
     usual = math.exp(-fresh / _MEMORY)

@@ -54,7 +54,6 @@ class Shared(PoolState):
     level_weight: float
     level_sum: float
     shocks: float
-    devices: float
     cusum: float
     crowding_weight: float
     crowding_sum: float
