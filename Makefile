@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 servers:
-	@sh scripts/install-servers.sh redis postgresql chromium prometheus mosquitto openssl git curl
+	@sh scripts/install-servers.sh redis postgresql pgbouncer chromium prometheus mosquitto openssl git curl
 
 accept: .venv/installed-dev
 	$(BIN)/guardband compile
@@ -34,7 +34,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 soak: .venv/installed-dev
-	@sh scripts/install-servers.sh redis
+	@sh scripts/install-servers.sh redis openssl
 	$(BIN)/guardband compile
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 

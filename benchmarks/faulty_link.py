@@ -2,13 +2,15 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import Self
 
 
 class FaultyLink:
     def __init__(self, port: int) -> None:
-        self._target = ("127.0.0.1", port)
+        self.port = port  # of the Redis that new connections lead to
+        self.delay = 0.0  # of each reply, in seconds
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}/0"
         self._sockets: set[socket.socket] = set()
@@ -43,20 +45,22 @@ class FaultyLink:
         self._after_write = fault
 
     def _accept(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError):  # the listener has closed
             while True:
                 client, _ = self._listener.accept()
                 try:
-                    server = socket.create_connection(self._target)
-                except OSError:
-                    client.close()
-                    continue
-                due: list[str] = []  # the fault that this connection's next reply meets
-                for ends in ((client, server), (server, client)):
-                    self._sockets.add(ends[0])
-                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    arguments = (*ends, ends[0] is client, due)
-                    threading.Thread(target=self._relay, args=arguments, daemon=True).start()
+                    self._join(client)
+                except OSError:  # which must end only this connection
+                    self._close(client)
+
+    def _join(self, client: socket.socket) -> None:
+        server = socket.create_connection(("127.0.0.1", self.port))
+        for end in (client, server):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._sockets.update((client, server))
+        due: list[str] = []  # the fault that this connection's next reply meets
+        for arguments in ((client, server, True, due), (server, client, False, due)):
+            threading.Thread(target=self._relay, args=arguments, daemon=True).start()
 
     def _relay(
         self, source: socket.socket, sink: socket.socket, to_redis: bool, due: list[str]
@@ -69,6 +73,8 @@ class FaultyLink:
                 elif not to_redis and due:
                     getattr(self, due.pop())()
                     self.struck.set()
+                if self.delay and not to_redis:
+                    time.sleep(self.delay)
                 self._flowing.wait()
                 sink.sendall(data)
         self._close(source)

@@ -1,14 +1,15 @@
-"""Real Redis servers for tests and benchmarks."""
+"""Real servers for tests and benchmarks."""
 
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import redis
 
-from simulator_client.server import free_port
+from simulator_client.server import Server, free_port
 
 Value = TypeVar("Value")
 
@@ -20,6 +21,16 @@ def wait_for(condition: Callable[[], Value], seconds: float = 30) -> Value:
         assert time.monotonic() < give_up, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def worker_ids(server: Server) -> list[int]:
+    """Needs Linux."""
+    parent, found = server.process.pid, []
+    for child in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+        with suppress(OSError):  # it has just ended
+            if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+                found.append(int(child))
+    return found
 
 
 class RedisServer:
@@ -34,7 +45,8 @@ class RedisServer:
         folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self._command = ["redis-server", "--bind", "127.0.0.1", "--dir", str(folder), "--save", ""]
-        self._command += ["--logfile", "redis.log", "--enable-debug-command", "yes", *options]
+        self._command += ["--logfile", "redis.log", "--enable-debug-command", "yes"]
+        self._command += ["--repl-diskless-sync-delay", "0", *options]
         login, scheme, query = "", "redis", ""
         if password:
             self._command += ["--requirepass", password, "--masterauth", password]
@@ -66,6 +78,27 @@ class RedisServer:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+
+    def follow(self, primary: "RedisServer") -> None:
+        self.admin.replicaof("127.0.0.1", primary.port)
+        self.wait_until_in_step(primary)
+
+    def wait_until_in_step(self, primary: "RedisServer") -> None:
+        """As its replica, with all that it had when this was called."""
+
+        def replication() -> dict[str, Any]:
+            return self.admin.info("replication")
+
+        wait_for(lambda: replication().get("master_link_status") == "up")
+        offset = primary.admin.info("replication")["master_repl_offset"]
+        wait_for(lambda: replication()["slave_repl_offset"] >= offset)
+        wait_for(lambda: primary.admin.info("replication")["slave0"]["state"] == "online")
+
+    def hand_over(self, replica: "RedisServer") -> None:
+        """The two change places, and no write is lost."""
+        replica.wait_until_in_step(self)
+        self.admin.execute_command("FAILOVER")  # type: ignore[no-untyped-call]
+        wait_for(lambda: replica.admin.info("replication")["role"] == "master")
 
     def _answers(self) -> bool:
         try:

@@ -13,14 +13,8 @@ import typer
 
 from benchmarks.faulty_link import FaultyLink
 from benchmarks.ledger import Ledger
-from benchmarks.servers import RedisServer, wait_for
+from benchmarks.servers import RedisServer, wait_for, worker_ids
 from simulator_client.server import Server
-
-
-def worker_ids(server: Server) -> list[int]:
-    parent = server.process.pid
-    children = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
-    return [int(id) for id in children if b"spawn_main" in Path(f"/proc/{id}/cmdline").read_bytes()]
 
 
 def _faults(server: Server, redis: RedisServer, link: FaultyLink) -> list[Callable[[], object]]:

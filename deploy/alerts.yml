@@ -15,6 +15,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is deciding without its store, and learns nothing."
 
+      - alert: GuardbandDataLost
+        expr: increase(guardband_store_losses_total[1h]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "The store of {{ $labels.instance }} has lost data. Restore a backup."
+
+      # Even an idle worker keeps trying a write.
+      - alert: GuardbandStoreUnwritable
+        expr: rate(guardband_store_checks_total{result="ok"}[1m]) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The store of {{ $labels.instance }} takes no writes. The log has the cause."
+
       - alert: GuardbandFailing
         expr: sum by (instance) (rate(guardband_refused_total{status=~"5.."}[1m])) > 0
         for: 2m

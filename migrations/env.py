@@ -2,8 +2,13 @@
 
 from alembic import context
 
+from app.history.database import VERSION_TABLE
 from app.history.models import Base
 
-context.configure(context.config.attributes["connection"], target_metadata=Base.metadata)
+context.configure(
+    context.config.attributes["connection"],
+    target_metadata=Base.metadata,
+    version_table=VERSION_TABLE,
+)
 with context.begin_transaction():
     context.run_migrations()

@@ -8,6 +8,7 @@ has() {
   case $1 in
     redis) present redis-server && present redis-cli ;;
     postgresql) present initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
+    pgbouncer) present pgbouncer || [ -x /usr/sbin/pgbouncer ] ;;
     chromium) present chromium || present chromium-browser || present google-chrome ;;
     prometheus) present prometheus && present promtool ;;
     mosquitto) present mosquitto_passwd ;;  # the broker itself may be in /usr/sbin

@@ -47,6 +47,7 @@ class Server:
         self.log = data_dir / f"server-{port}.log"
         # The user's own GUARDBAND_* variables would aim a simulation at their live stores.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GUARDBAND_")}
+        inherited["GUARDBAND_ACCEPT_DATA_LOSS"] = "1"  # nothing that it learns is meant to last
         command = [sys.executable, "-P", "-m", "app", "serve", "--port", str(port)]
         with self.log.open("a") as log:
             self.process = subprocess.Popen(

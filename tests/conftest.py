@@ -1,9 +1,9 @@
 import pytest
 
+from benchmarks.cluster import Cluster
 from benchmarks.servers import RedisServer
 from guardband_client import Client
 from simulator_client.server import Server, unique_name
-from tests.support.cluster import Cluster
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +57,12 @@ def anyio_backend():
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def own_cluster(tmp_path):
+    with Cluster(tmp_path / "cluster") as cluster:
         yield cluster
 
 

@@ -27,6 +27,8 @@ HEALTHY = {
     'guardband_refused_total{status="404"}': 10,
     'guardband_refused_total{status="503"}': 0,
     "guardband_degraded_total{}": 0,
+    "guardband_store_losses_total{}": 0,
+    'guardband_store_checks_total{result="ok"}': 3,
     "guardband_conflicts_total{}": 100,
     "guardband_batch_size_sum{}": 1_000,
     'guardband_history_writes_total{result="ok"}': 3,
@@ -40,6 +42,8 @@ HEALTHY = {
 TROUBLE = {
     "GuardbandDown": {},
     "GuardbandDegraded": {"guardband_degraded_total{}": 5},
+    "GuardbandDataLost": {"guardband_store_losses_total{}": 1},
+    "GuardbandStoreUnwritable": {'guardband_store_checks_total{result="ok"}': 0},
     "GuardbandFailing": {'guardband_refused_total{status="503"}': 5},
     "GuardbandSlow": {BUCKET % ("/admit", "0.025"): 950},
     "GuardbandBadRequests": {'guardband_refused_total{status="404"}': 100},
@@ -136,6 +140,11 @@ def test_prometheus_sees_exact_totals_of_two_workers_and_notices_a_lost_store(tm
                 assert query(selector), f"{rule['alert']} watches nothing in {selector}"
         assert "private" not in client.http.get("/metrics").text
 
+        own_redis.admin.flushall()
+        wait_for(lambda: query('ALERTS{alertname="GuardbandDataLost",alertstate="firing"}'))
+        client.put_cell("private-cell", capacity=2)
+        for _ in range(20):  # so that both workers know it
+            client.admit("private-cell", 0)
         own_redis.kill()
 
         def alerted():

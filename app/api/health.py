@@ -1,9 +1,6 @@
 """Probes for an orchestrator."""
 
-from fastapi import APIRouter
-
-from app.api.state import TheEngine
-from app.engine.records import keys
+from fastapi import APIRouter, Request
 
 router = APIRouter(tags=["health"])
 
@@ -15,7 +12,7 @@ async def alive() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def ready(engine: TheEngine) -> dict[str, str]:
-    """The store answers."""
-    await engine.store.count(keys.CELLS)
+async def ready(request: Request) -> dict[str, str]:
+    """The learners are loaded, and the store has just taken a write."""
+    await request.app.state.store_watch.check()
     return {"status": "ok"}

@@ -7,10 +7,22 @@ from contextlib import contextmanager
 import orjson
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from app.store.urls import without_secrets
+
+VERSION_TABLE = "guardband_alembic_version"
 
 _DRIVERS = {
     "sqlite": "sqlite",
@@ -37,6 +49,8 @@ def connect(address: str) -> Engine:
         max_overflow=0,
         pool_timeout=3,
         pool_pre_ping=url.drivername != "sqlite",
+        # A pooler such as PgBouncer may give each transaction another connection.
+        connect_args={} if url.drivername == "sqlite" else {"prepare_threshold": None},
         hide_parameters=True,
         json_serializer=lambda value: orjson.dumps(value).decode(),
         json_deserializer=orjson.loads,
@@ -65,7 +79,20 @@ def migrations(connection: Connection) -> Config:
 
 def migrate(engine: Engine) -> None:
     with alone(engine) as connection:
+        _leave_shared_version_table(connection)
         command.upgrade(migrations(connection), "head")
+
+
+def _leave_shared_version_table(connection: Connection) -> None:
+    """The first release noted its one revision under Alembic's usual name, which others use too."""
+    tables = inspect(connection).get_table_names()
+    if VERSION_TABLE in tables or "cell_snapshots" not in tables:
+        return
+    command.stamp(migrations(connection), "0001")
+    if "alembic_version" in tables:
+        connection.exec_driver_sql("DELETE FROM alembic_version WHERE version_num = '0001'")
+        if not connection.exec_driver_sql("SELECT 1 FROM alembic_version").all():
+            connection.exec_driver_sql("DROP TABLE alembic_version")
 
 
 def cause(error: Exception) -> str:
@@ -98,3 +125,4 @@ def _parse(address: str) -> URL:
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")  # or the log never shrinks

@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from app.api import metrics
 from app.api.application import application
 from app.api.decision_log import DecisionLog
+from app.api.store_watch import StoreWatch
 from app.engine.engine import Engine, EngineOptions
 from app.engine.maintenance.janitor import Janitor
 from app.history.history import History
@@ -31,7 +32,7 @@ def create_app(settings: Settings, loaded: "asyncio.Future[bool]") -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             store = await open_store(
-                settings.store_location, settings.deadline_ms / 1_000, settings.redis_sharded
+                settings.store_location, settings.deadline_ms / 1_000, settings.redis_nodes
             )
             stack.push_async_callback(store.close)
             observer = _MetricsAndHistory()
@@ -52,7 +53,8 @@ def create_app(settings: Settings, loaded: "asyncio.Future[bool]") -> FastAPI:
                 file = stack.enter_context(settings.decision_log.open("ab", buffering=0))
                 app.state.decision_log = DecisionLog(file)
             engine = app.state.engine
-            chores = [Janitor(store, engine.calls).run, sweep.run, engine.refresher.run]
+            app.state.store_watch = watch = StoreWatch(store, 0.4 if settings.redis_url else 5)
+            chores = [watch.run, Janitor(store, engine.calls).run, sweep.run, engine.refresher.run]
             stack.callback(asyncio.create_task(_run_chores(chores, loaded)).cancel)
             yield
 

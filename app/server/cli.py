@@ -1,6 +1,7 @@
 """`guardband`. Each command imports what it needs, so that `--help` is quick."""
 
 import ipaddress
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ import typer
 from app.contract.roles import ADMIN, CONTROLLER, READER
 from app.server.settings import Settings
 from app.store.protocol import StoreError
+from integrations.bridge import cli as bridge
 
 _KEY_CHARACTERS = 16
 _DEFAULT = Settings()
@@ -20,6 +22,14 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+commands.add_typer(bridge.commands, name="bridge")
+
+
+@bridge.commands.callback()
+def _log_as_json() -> None:
+    from app.server import logs
+
+    logs.configure()
 
 
 def _option(name: str, text: str, **more: Any) -> Any:
@@ -31,6 +41,14 @@ RedisUrl = Annotated[
     _option("REDIS_URL", "Redis, or any node of a cluster. Default: the embedded store."),
 ]
 DataDir = Annotated[Path, _option("DATA_DIR", "For the SQLite files.", file_okay=False)]
+AcceptDataLoss = Annotated[
+    bool,
+    typer.Option(
+        "--accept-data-loss",
+        envvar="GUARDBAND_ACCEPT_DATA_LOSS",
+        help="Begin on a Redis that has neither an append-only file nor a replica.",
+    ),
+]
 Other = Annotated[str, typer.Argument(help="A backup file, or a Redis URL.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace cells and networks that are already there.")
@@ -43,6 +61,7 @@ def serve(
     port: Annotated[int, _option("PORT", "The TCP port.", min=1, max=65535)] = 8000,
     workers: Annotated[int, _option("WORKERS", "Processes: one per core.", min=1)] = 1,
     redis_url: RedisUrl = None,
+    accept_data_loss: AcceptDataLoss = False,
     database_url: Annotated[
         str | None, _option("DATABASE_URL", "PostgreSQL for history. Default: a SQLite file.")
     ] = None,
@@ -80,6 +99,7 @@ def serve(
         raise typer.BadParameter("it should start with postgresql://", param_hint="--database-url")
     settings = Settings(
         redis_url=redis_url,
+        accept_data_loss=accept_data_loss,
         database_url=database_url,
         data_dir=data_dir,
         roles=roles,
@@ -152,6 +172,9 @@ def _is_loopback(host: str) -> bool:
 
 
 def cli() -> None:
+    # Kubernetes sets this in every pod beside a Service named guardband. It isn't our option.
+    if "://" in os.environ.get("GUARDBAND_PORT", ""):
+        del os.environ["GUARDBAND_PORT"]
     try:
         commands(prog_name="guardband")
     except (StoreError, OSError) as error:

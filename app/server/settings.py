@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 class Settings(BaseModel):
     redis_url: str | None = None
-    redis_sharded: bool | None = None  # found out once, before the workers start
+    redis_nodes: list[tuple[str, int]] = []  # of a cluster, found before the workers start
+    accept_data_loss: bool = False
     database_url: str | None = None
     data_dir: Path = Path("guardband-data")
     roles: dict[str, str] = {}  # by API key

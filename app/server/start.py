@@ -12,10 +12,10 @@ from pathlib import Path
 import structlog
 
 from app.server import logs
+from app.server.durability import take_into_use
 from app.server.settings import Settings
 from app.server.supervisor import Pulse, supervise, work
 from app.store.location import describe, open_store
-from app.store.redis_fitness import examine
 from app.store.urls import without_secrets
 
 log = structlog.get_logger()
@@ -49,7 +49,7 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
 
 async def _check(settings: Settings) -> None:
     if settings.redis_url:
-        settings.redis_sharded = await examine(settings.redis_url)
+        settings.redis_nodes = await take_into_use(settings.redis_url, settings.accept_data_loss)
     else:
         await (await open_store(settings.store_location, deadline=1)).close()
     if not settings.database_url:

@@ -49,6 +49,8 @@ class Entries(NamedTuple):
 
 
 class Store(Protocol):
+    sharded: bool
+
     async def read(self, keys: Sequence[str]) -> list[bytes | None]: ...
 
     async def commit(
@@ -81,8 +83,11 @@ class Store(Protocol):
 
     async def leave(self, index: str, members: Sequence[str]) -> None: ...
 
+    async def increment(self, keys: Sequence[str]) -> list[int]:
+        """Add 1 to each counter. It fails whenever the store can't take a request's write."""
+
     def scan(self, prefix: str) -> AsyncIterator[list[str]]:
-        """Pages of keys, none missed that was there throughout; some may come twice."""
+        """Pages of keys. Some may come twice, and one that moves between shards may be missed."""
 
     async def expire(self) -> bool:
         """Free some of what has run out. True if there may be more."""

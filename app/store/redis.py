@@ -1,34 +1,37 @@
 """The production store: one Redis, or a Redis Cluster."""
 
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeVar
 
-from redis.asyncio import Redis
-
-from app.store.deadline import Deadline
+from app.store.deadline import Deadline, Patience
 from app.store.protocol import Addition, Entries, Unavailable, Write
-from app.store.redis_links import FAILURES, ClusterLink, Command, Link, ServerLink, slot
+from app.store.redis_cluster import ClusterLink, slot
+from app.store.redis_link import FAILURES, Address, Command, ServerLink
 
 # Sent whole each time: it costs microseconds, and a flushed script cache can't matter.
 _COMMIT = files(__package__).joinpath("commit.lua").read_bytes()
 _DELETE = files(__package__).joinpath("delete.lua").read_bytes()
 
+_PAGE = 500
+
 Item = TypeVar("Item")
 
 
 class RedisStore:
-    def __init__(self, url: str, sharded: bool, deadline: float) -> None:
-        """Connects when first used, so that a worker can start during an outage."""
-        self._url, self._deadline = url, deadline
-        self._link: Link = ClusterLink(url) if sharded else ServerLink.to(url)
+    def __init__(self, url: str, nodes: Sequence[Address], deadline: float) -> None:
+        """`nodes` are a cluster's. Connects when first used, so a worker can start in an outage."""
+        self.sharded, self._patience = bool(nodes), Patience(deadline)
+        late = self._patience.heard_late
+        self._link = ClusterLink(url, nodes, late) if nodes else ServerLink(url, None, late)
 
     async def read(self, keys: Sequence[str]) -> list[bytes | None]:
         if not keys:
             return []
-        if not self._link.sharded:
+        if not self.sharded:
             values: list[bytes | None] = (await self._send([("MGET", *keys)], len(keys)))[0]
             return values
         groups = self._by_slot(keys, lambda key: key).values()
@@ -48,7 +51,7 @@ class RedisStore:
         record_seconds: int = 0,
         entries: Mapping[str, Entries] | None = None,
     ) -> list[str]:
-        if writes and additions and self._link.sharded:  # no script can see both
+        if writes and additions and self.sharded:  # no script can see both
             lost = await self.commit(
                 writes,
                 (),
@@ -62,7 +65,7 @@ class RedisStore:
                     await self.commit(additions=additions)
             return lost
         commands = _index_commands(joins) if joins else []
-        if commands and self._link.sharded:  # shards keep no order among themselves
+        if commands and self.sharded:  # shards keep no order among themselves
             await self._send(commands, len(joins))
             commands = []
         first_script, size = len(commands), len(joins)
@@ -101,22 +104,18 @@ class RedisStore:
         if members:
             await self._send([("ZREM", index, *members)], len(members))
 
+    async def increment(self, keys: Sequence[str]) -> list[int]:
+        return await self._send([("INCR", key) for key in keys], len(keys))
+
     async def scan(self, prefix: str) -> AsyncIterator[list[str]]:
-        link = self._link
-        client = link.client if isinstance(link, ClusterLink) else Redis.from_url(self._url)
-        page: list[str] = []
-        try:
-            async for key in client.scan_iter(match=f"{prefix}*", count=1_000, _type="string"):
-                page.append(key.decode())
-                if len(page) == 500:
-                    yield page
-                    page = []
-        except FAILURES as error:
-            raise Unavailable(str(error)) from None
-        finally:
-            if not link.sharded:
-                await client.aclose()
-        yield page
+        with Deadline(self._patience.usual):
+            primaries = await self._link.primaries()
+        for primary in primaries:
+            cursor = None
+            while cursor != b"0":
+                command = ("SCAN", cursor or 0, "MATCH", f"{prefix}*", "TYPE", "string")
+                [(cursor, keys)] = await self._send([(*command, "COUNT", _PAGE)], _PAGE, primary)
+                yield [key.decode() for key in keys]
 
     async def expire(self) -> bool:
         return False  # Redis does it
@@ -126,23 +125,27 @@ class RedisStore:
 
     def _by_slot(self, items: Sequence[Item], key: Callable[[Item], str]) -> dict[int, Any]:
         """One command's keys must share a slot on a cluster."""
-        if not self._link.sharded:
+        if not self.sharded:
             return {0: items} if items else {}
         groups = defaultdict(list)
         for item in items:
             groups[slot(key(item))].append(item)
         return groups
 
-    async def _send(self, commands: Sequence[Command], keys: int = 0) -> list[Any]:
+    async def _send(
+        self, commands: Sequence[Command], keys: int = 0, to: ServerLink | None = None
+    ) -> list[Any]:
         if not commands:
             return []
+        patience, sent_at = self._patience, time.monotonic()
         try:
-            with Deadline(self._deadline, keys):
-                return await self._link.send(commands)
+            with Deadline(patience.seconds(keys)):
+                replies = await (to or self._link).send(commands)
         except FAILURES as error:
-            # A cluster's error quotes the command, with users' data in it, before the cause.
-            cause = str(error).rpartition("caused error: ")[2]
-            raise Unavailable(f"{type(error).__name__}: {cause:.200}") from None
+            raise Unavailable(f"{type(error).__name__}: {error!s:.200}") from None
+        if patience.is_stretched and time.monotonic() - sent_at > patience.usual:
+            patience.heard_late(sent_at)
+        return replies
 
 
 def _index_commands(joins: Iterable[tuple[str, str]]) -> list[Command]:

@@ -1,11 +1,11 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.cluster import PASSWORD
 from benchmarks.ledger import NETWORK, Ledger
 from benchmarks.soak import soak
 from simulator_client.server import Server
 from tests.conftest import patient_client
-from tests.support.cluster import PASSWORD, Cluster
 
 
 def test_two_workers_on_one_device_count_exactly_and_a_restart_keeps_it(tmp_path, store_options):
@@ -46,8 +46,9 @@ def test_every_fault_once_under_load(tmp_path):
     assert difference == 0
 
 
-def test_a_cluster_loses_nothing_to_a_resharding_or_to_a_failover_in_step(tmp_path):
-    with Cluster(tmp_path) as cluster, Server(tmp_path, ["--redis-url", cluster.url]) as server:
+def test_a_cluster_loses_nothing_to_a_resharding_or_to_a_failover_in_step(tmp_path, own_cluster):
+    cluster = own_cluster
+    with Server(tmp_path, ["--redis-url", cluster.url]) as server:
         first, second, third = cluster.nodes
         replica = cluster.add_replica(first)
         ledger = Ledger(server.url, cells=20, devices=200)
@@ -60,8 +61,7 @@ def test_a_cluster_loses_nothing_to_a_resharding_or_to_a_failover_in_step(tmp_pa
         assert third.admin.info("commandstats")["cmdstat_restore-asking"]["calls"] > 0
         assert ledger.learned() == ledger.acknowledged
 
-        first.admin.publish("in-step", "")
-        assert first.admin.wait(1, 10_000) == 1
+        replica.wait_until_in_step(first)
         first.kill()
         with ledger.under_load(controllers=2):
             ledger.wait_for_requests(ledger.requests + 2_000)
@@ -70,13 +70,13 @@ def test_a_cluster_loses_nothing_to_a_resharding_or_to_a_failover_in_step(tmp_pa
     assert PASSWORD not in server.log.read_text()
 
 
-def test_a_worker_finds_the_replica_of_a_primary_that_hangs(tmp_path):
-    with Cluster(tmp_path) as cluster, Server(tmp_path, ["--redis-url", cluster.url]) as server:
+def test_a_worker_finds_the_replica_of_a_primary_that_hangs(tmp_path, own_cluster):
+    cluster = own_cluster
+    with Server(tmp_path, ["--redis-url", cluster.url]) as server:
         primary = cluster.nodes[0]
-        cluster.add_replica(primary)
+        replica = cluster.add_replica(primary)
         ledger = Ledger(server.url, cells=20, devices=200)
-        primary.admin.publish("in-step", "")
-        assert primary.admin.wait(1, 10_000) == 1
+        replica.wait_until_in_step(primary)
         primary.process.send_signal(signal.SIGSTOP)
         with ledger.under_load(controllers=2):
             ledger.wait_for_requests(1_000)

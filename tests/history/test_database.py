@@ -3,11 +3,12 @@ import sys
 
 import pytest
 from alembic import command
-from sqlalchemy import MetaData, Table, inspect
+from sqlalchemy import MetaData, Table, inspect, text
 
 from app.history import database
 from app.history.models import Base
 from app.history.queries import Queries
+from tests.support.pgbouncer import pgbouncer
 
 MIGRATE_WHEN_TOLD = """
 import sys
@@ -30,10 +31,57 @@ def test_the_migrations_make_what_the_models_describe(engine):
 def test_the_migrations_can_be_undone_and_done_again(engine):
     with engine.begin() as connection:
         command.downgrade(database.migrations(connection), "base")
-    assert inspect(engine).get_table_names() == ["alembic_version"]
+    assert inspect(engine).get_table_names() == [database.VERSION_TABLE]
 
     database.migrate(engine)
     assert set(Base.metadata.tables) < set(inspect(engine).get_table_names())
+
+
+def run(engine, *statements):
+    with engine.begin() as connection:
+        for each in statements:
+            connection.execute(text(each))
+
+
+def shared_version_table(engine, revision):
+    run(
+        engine,
+        "CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)",
+        f"INSERT INTO alembic_version VALUES ('{revision}')",
+    )
+
+
+@pytest.mark.parametrize("theirs", ["a1b2c3", "0001"])
+def test_another_applications_version_table_is_left_alone(database_url, theirs):
+    engine = database.connect(database_url)
+    shared_version_table(engine, theirs)
+    for _ in range(2):
+        database.migrate(engine)
+    assert set(Base.metadata.tables) < set(inspect(engine).get_table_names())
+    with engine.connect() as connection:
+        assert connection.scalar(text("SELECT * FROM alembic_version")) == theirs
+    engine.dispose()
+
+
+def test_the_first_releases_version_table_is_moved(engine):
+    with engine.begin() as connection:
+        command.downgrade(database.migrations(connection), "0001")
+    run(engine, f"DROP TABLE {database.VERSION_TABLE}")
+    shared_version_table(engine, "0001")
+
+    database.migrate(engine)
+    assert "alembic_version" not in inspect(engine).get_table_names()
+    with engine.begin() as connection:
+        command.check(database.migrations(connection))
+
+
+def test_it_works_through_pgbouncer_in_transaction_mode(tmp_path, postgres):
+    with pgbouncer(tmp_path, postgres.new_database()) as url:
+        engine = database.connect(url)
+        for _ in range(9):  # psycopg would prepare a statement at its sixth use
+            database.migrate(engine)
+        assert set(Base.metadata.tables) < set(inspect(engine).get_table_names())
+        engine.dispose()
 
 
 def test_workers_that_start_together_all_migrate_safely(database_url):

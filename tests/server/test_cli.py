@@ -1,27 +1,12 @@
 """Starting the service, and moving what it learned."""
 
-import subprocess
-import sys
-
 import pytest
 
 from app.engine.records import keys
 from benchmarks.ledger import NETWORK, Ledger
-from benchmarks.servers import RedisServer
-from simulator_client.server import Server, free_port
+from simulator_client.server import Server
 from tests.conftest import patient_client
-
-
-def guardband(*arguments, succeeds=True):
-    command = [sys.executable, "-m", "app", *map(str, arguments)]
-    run = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert (run.returncode == 0) == succeeds, run.stderr
-    assert "Traceback" not in run.stderr
-    return run.stdout + run.stderr
-
-
-def refusal(*options):
-    return guardband("serve", "--port", free_port(), *options, succeeds=False)
+from tests.support.command_line import guardband, refusal
 
 
 def test_it_refuses_to_listen_beyond_loopback_without_keys():
@@ -34,17 +19,9 @@ def test_it_refuses_a_short_key_without_showing_it():
     assert "hunter2" not in output
 
 
-def test_it_refuses_a_redis_that_may_evict(own_redis):
-    own_redis.admin.config_set("maxmemory-policy", "volatile-lru")
-    assert "volatile-lru. Set it to noeviction" in refusal("--redis-url", own_redis.url)
-
-
-@pytest.mark.parametrize("password", ["wrong-secret", "wrong-secret/x", "wrong-secret#x"])
-def test_it_refuses_a_redis_that_it_cannot_use_and_shows_no_password(tmp_path, password):
-    with RedisServer(tmp_path, password="right") as redis:
-        output = refusal("--redis-url", redis.url.replace("right", password))
-    assert "can't use Redis" in output
-    assert "secret" not in output
+def test_the_variable_that_kubernetes_injects_is_not_taken_for_the_port():
+    settings = {"GUARDBAND_PORT": "tcp://127.0.0.1:80"}
+    assert "needs API keys" in guardband("serve", "--host", "0.0.0.0", succeeds=False, **settings)
 
 
 def tables(client, ledger):

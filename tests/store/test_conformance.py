@@ -143,6 +143,13 @@ async def test_an_index_pages_in_byte_order(store, name):
     assert (await store.count(name), await store.members(name, "", 9)) == (1, ["("])
 
 
+async def test_counters_rise_from_one_and_can_be_read(store, name):
+    keys = [f"{name}:{number}" for number in range(9)]
+    assert await store.increment(keys[:1]) == [1]
+    assert await store.increment(keys) == [2] + [1] * 8
+    assert await store.read(keys[:2]) == [b"2", b"1"]
+
+
 async def test_a_scan_finds_every_record_with_the_prefix(store, name):
     keys = {f"{name}:in:{{{number}}}" for number in range(1_200)}
     await store.commit([plain(key, ABSENT, ONE) for key in [*keys, f"{name}:out"]])
