@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Options for run, accept, bench and soak, as in: make bench ARGS=routes
+# Options for run, accept, bench, soak and kamailio, as in: make bench ARGS=routes
 ARGS ?=
 
-.PHONY: demo run test lint servers accept bench soak lock
+.PHONY: demo run test lint servers accept bench soak kamailio lock
 
 demo: .venv/installed
 	$(BIN)/guardband-sim demo
@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 servers:
-	@sh scripts/install-servers.sh redis postgresql pgbouncer chromium prometheus mosquitto openssl git curl
+	@sh scripts/install-servers.sh redis postgresql pgbouncer chromium prometheus mosquitto kamailio sipp openssl git curl
 
 accept: .venv/installed-dev
 	$(BIN)/guardband compile
@@ -37,6 +37,10 @@ soak: .venv/installed-dev
 	@sh scripts/install-servers.sh redis openssl
 	$(BIN)/guardband compile
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+kamailio: .venv/installed
+	@sh scripts/install-servers.sh kamailio sipp
+	$(BIN)/python -m benchmarks.kamailio $(ARGS)
 
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock:

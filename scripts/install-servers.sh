@@ -4,6 +4,8 @@ set -eu
 
 present() { command -v "$1" >/dev/null 2>&1; }
 
+has_module() { find /usr/lib*/ /usr/local/lib*/ -maxdepth 4 -path "*/kamailio/modules/$1.so" | grep -q .; }
+
 has() {
   case $1 in
     redis) present redis-server && present redis-cli ;;
@@ -12,6 +14,7 @@ has() {
     chromium) present chromium || present chromium-browser || present google-chrome ;;
     prometheus) present prometheus && present promtool ;;
     mosquitto) present mosquitto_passwd ;;  # the broker itself may be in /usr/sbin
+    kamailio) has_module http_client && has_module jansson ;;
     *) present "$1" ;;
   esac
 }
@@ -27,7 +30,8 @@ sudo=
 if present apt-get; then
   $sudo apt-get update -qq
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-    $(echo "$missing" | sed 's/redis/redis-server/; s/chromium/chromium fonts-dejavu-core/')
+    $(echo "$missing" | sed 's/redis/redis-server/; s/chromium/chromium fonts-dejavu-core/
+      s/kamailio/& &-utils-modules &-extra-modules/; s/sipp/sip-tester/')
 elif present dnf; then
   $sudo dnf install -y $(echo "$missing" | sed 's/postgresql/postgresql-server/')
 elif present brew; then

@@ -71,5 +71,7 @@ class LiveCalls(TypedDict):
     """As in its `/admit` requests."""
     as_of: NotRequired[Time | None]
     """From before the list was made: no call admitted since is freed. Default: 5 seconds ago."""
+    more: NotRequired[bool]
+    """More of the list follows, with the same `as_of`. Only its last part frees anything."""
     at: NotRequired[Time | None]
     """For simulated time. Default: the server's clock."""

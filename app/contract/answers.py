@@ -54,8 +54,8 @@ class Reconciled(TypedDict):
     spared: int
     """Not listed, but admitted since `as_of`."""
     busy: int
-    busy_elsewhere: int
-    """The units that other controllers hold."""
+    busy_elsewhere: int | None
+    """The units that other controllers hold. Null until a list's last part."""
     thresholds: dict[str, int]
     units: dict[str, int]
     """What a call of each class occupies."""

@@ -22,6 +22,7 @@ class AdmitFields(Repeatable, total=False):
 class ReconcileFields(TypedDict, total=False):
     controller: str | None
     as_of: float | None  # Unix seconds, from just before the list was made
+    more: bool
     at: float | None
 
 

@@ -140,6 +140,19 @@ def test_a_list_frees_only_its_controllers_older_calls(client, trunk):
     assert held(client, trunk, controller="x") == ["a", "d"]
 
 
+def test_a_list_may_come_in_parts_and_an_older_one_undoes_nothing(client, trunk):
+    for call_id in "abc":
+        client.admit(trunk, call_id=call_id, at=1)
+    assert client.reconcile(trunk, ["a"], more=True, as_of=10, at=11)["freed"] == 0
+    last = client.reconcile(trunk, ["b"], as_of=10, at=12)
+    assert (last["freed"], last["spared"]) == (1, 0)
+    client.reconcile(trunk, ["c"], as_of=9, at=13)
+    assert held(client, trunk) == ["a", "b"]
+    for live in (["a", "b"], ["b"]):
+        client.reconcile(trunk, live, as_of=20, at=20)
+    assert held(client, trunk) == ["b"]
+
+
 def test_a_list_without_a_time_spares_the_last_seconds_calls(client, trunk):
     client.admit(trunk, call_id="old", at=100)
     client.admit(trunk, call_id="fresh", at=106)

@@ -9,7 +9,7 @@ from typing import Any
 
 from app.admission.requests import CHECK, FREE, OPERATION, RENEW, LiveCalls
 from app.contract.answers import Reconciled, Result
-from app.contract.refusal import Refusal, TryAgain
+from app.contract.refusal import Invalid, Refusal, TryAgain
 from app.contract.requests import Request
 from app.engine.cells.catalogue import Cells
 from app.engine.records import call_record, keys, listing
@@ -59,27 +59,37 @@ class Calls:
 
     async def reconcile(self, cell_id: str, live: LiveCalls) -> Reconciled:
         at, as_of, controller = live.get("at"), live.get("as_of"), live.get("controller")
+        if live.get("more") and as_of is None:
+            raise Invalid("as_of: the parts of a list need it, and the same in each")
         now = time.time() if at is None else at
-        as_of = now - _LIST_AGE_SECONDS if as_of is None else min(as_of, now)
-        common = {"cell_id": cell_id, "controller": controller, "at": at, "as_of": as_of}
+        as_of = now - _LIST_AGE_SECONDS if as_of is None else as_of
+        common = {"cell_id": cell_id, "controller": controller, "at": at, "as_of": min(as_of, now)}
+        renew = common | {OPERATION: RENEW, "part_of": as_of if live.get("more") else None}
         listed: dict[str, Request] = {}
         outcomes = Counter[str]()
 
         # First those that hold units, so that the count is never too low on the way.
         for start in range(0, len(live["calls"]), _AT_ONCE):
             requests: list[Request] = [
-                common | {OPERATION: RENEW} | ({"call_id": each} if isinstance(each, str) else each)
+                renew | ({"call_id": each} if isinstance(each, str) else each)
                 for each in live["calls"][start : start + _AT_ONCE]
             ]
             listed |= {call_record.digest(each["call_id"]): each for each in requests}
             outcomes += await self._run(requests)
-        await self._run([common | {OPERATION: CHECK}])
 
-        busy_elsewhere = 0
-        async for calls in held_calls(self._store, cell_id, await self.current(cell_id), listed):
-            busy_elsewhere += sum(each.units for each in calls if each.controller != controller)
-            if own := [each.call_id for each in calls if each.controller == controller]:
-                outcomes += await self._run([common | {OPERATION: FREE, "call_id": x} for x in own])
+        busy_elsewhere = None
+        if not live.get("more"):
+            await self._run([common | {OPERATION: CHECK}])  # an empty list sets the clock too
+            cell, busy_elsewhere = await self.current(cell_id), 0
+            async for calls in held_calls(self._store, cell_id, cell, listed):
+                busy_elsewhere += sum(each.units for each in calls if each.controller != controller)
+                unlisted = [
+                    common | {OPERATION: FREE, "call_id": each.call_id}
+                    for each in calls
+                    if each.controller == controller and each.listed_at != as_of
+                ]
+                if unlisted:
+                    outcomes += await self._run(unlisted)
 
         cell = await self._cells.get(cell_id)
         status, classes = cell.status(), cell.config.classes

@@ -185,13 +185,16 @@ class CallCounter:
 
     def _renew(self, request: Request, digest: str, at: float) -> Outcome:
         call, as_of = self._call(digest), request["as_of"]
+        # Only an earlier part of the same list protects a call from a list of the same time.
+        listed_at = request["part_of"] or math.nextafter(as_of, -math.inf)
         if call and call.is_held:
             call.renewed_at, call.controller = max(call.renewed_at, at), request["controller"]
+            call.listed_at = max(call.listed_at, listed_at)
             self.ledger.keep(digest, call)
             return "renewed"
-        if call and (call.state == RELEASED or (call.state == DROPPED and as_of < call.renewed_at)):
+        if call and (call.state == RELEASED or as_of < call.listed_at):
             return "ended"
-        self._adopt(request, digest, as_of, at, call.answer if call else None)
+        self._adopt(request, digest, as_of, at, call.answer if call else None).listed_at = listed_at
         return "adopted"
 
     def _free(self, request: Request, digest: str, at: float) -> Outcome:
@@ -199,16 +202,16 @@ class CallCounter:
         if not (call and call.is_held and call.controller == request["controller"]):
             return "ended"
         # A call from beyond a whole lease ahead had a wild `at`, and would never lapse.
-        if as_of <= call.admitted_at <= at + self._config.lease_seconds:
+        if as_of <= max(call.admitted_at, call.listed_at) <= at + self._config.lease_seconds:
             return "spared"
         self._drop(digest, call, at, "freed")
-        call.renewed_at = as_of
+        call.listed_at = as_of
         self._count.freed += 1
         return "freed"
 
     def _adopt(
         self, request: Request, digest: str, since: float, at: float, answer: Admission | None
-    ) -> None:
+    ) -> CountedCall:
         self._check_room_to_count()
         call = self._new_call(request, ADOPTED, since, at, answer)
         self._move(call, call.units, at)
@@ -216,11 +219,11 @@ class CallCounter:
         heappush(self._filed, (at, digest))
         self._count.adopted += 1
         self.changes["adopted"] += 1
+        return call
 
     def _drop(self, digest: str, call: CountedCall, at: float, how: str) -> None:
         self._move(call, -call.units, at)
         self.ledger.end(digest, call, DROPPED)
-        call.renewed_at = 0
         self.changes[how] += 1
 
     def _move(self, call: CountedCall, units: int, at: float, timed: bool = False) -> None:

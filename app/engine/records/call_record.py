@@ -65,9 +65,10 @@ class CountedCall:
     units: int = 0
     controller: str | None = None
     admitted_at: float = 0
-    renewed_at: float = 0  # of a freed call, when the list without it was made
+    renewed_at: float = 0
     filed_at: float = 0  # its place in the index, which renewing leaves alone
     answer: Admission | None = None
+    listed_at: float = -1  # the latest `as_of` of a list with it, or of the one that freed it
 
     @classmethod
     def unpack(cls, stored: bytes | None, generation: bytes) -> Self | None:

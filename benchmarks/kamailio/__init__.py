@@ -1,0 +1,1 @@
+"""Calls through real Kamailio, between two sipp processes, all on loopback."""
