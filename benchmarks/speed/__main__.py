@@ -8,6 +8,7 @@ import typer
 from app.server.warmup import compile_all
 from benchmarks.speed import parts as usual
 from benchmarks.speed.call_records import call_records
+from benchmarks.speed.counted_calls import counted_calls
 from benchmarks.speed.stalls import stalls
 from benchmarks.targets import show
 
@@ -25,6 +26,7 @@ PARTS = {
         usual.start,
         stalls,
         call_records,
+        counted_calls,
     )
 }
 

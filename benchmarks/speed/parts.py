@@ -29,7 +29,7 @@ MILLION = 1_000_000
 Run = Callable[[int], Measured]
 
 
-def _in_turns(runs: dict[str, Run], turns: int = TURNS) -> dict[str, Measured]:
+def in_turns(runs: dict[str, Run], turns: int = TURNS) -> dict[str, Measured]:
     """Each run's middle result, by rate."""
     rounds = [{name: run(SECONDS) for name, run in runs.items()} for _ in range(turns)]
     return {
@@ -59,11 +59,11 @@ def routes() -> Iterator[Figure]:
         }
         settings = {"PEER_REDIS_URL": ours.redis.url}
         with plain_server("benchmarks.speed.river_service:app", peers_python(), settings) as url:
-            peer = _in_turns({"peer": partial(wrk.run, url, loads["100 devices"])})["peer"]
+            peer = in_turns({"peer": partial(wrk.run, url, loads["100 devices"])})["peer"]
         yield _rate("the River peer", peer)
         for label, traffic in loads.items():
             name = f"{traffic.route}, {label}"
-            got = _in_turns(
+            got = in_turns(
                 {
                     "ceiling": partial(wrk.run, ceiling, traffic),
                     "single": partial(ours.measure, traffic),
@@ -180,9 +180,7 @@ def devices() -> Iterator[Figure]:
             yield Figure(f"GET {table}, a thousand devices, ms", small)
             yield Figure(f"GET {table}, a million over a thousand", large / small, at_most=1.2)
         for way, shaped in (("single", replace), ("batched", batched)):
-            got = _in_turns(
-                {each.name: partial(ours.measure, shaped(each)) for each in (few, many)}
-            )
+            got = in_turns({each.name: partial(ours.measure, shaped(each)) for each in (few, many)})
             yield _rate(f"a million devices: {way}", got["many"])
             ratio = got["many"].rate / got["few"].rate
             yield Figure(f"a million devices over 100: {way}", ratio, at_least=0.8)
@@ -221,7 +219,7 @@ def _against(
                 "first": partial(first.measure, shaped),
                 "second": partial(second.measure, shaped),
             }
-            got = _in_turns(dict(runs))
+            got = in_turns(dict(runs))
             ratio = got["second"].rate / got["first"].rate
             yield Figure(f"{name}, {label}: {way}", ratio, at_least=least)
 
@@ -257,7 +255,7 @@ def learners() -> Iterator[Figure]:
             yield Figure(f"{name} over the default: batched", rates[0] / rates[1], at_least=0.25)
         for count in (1, 1_000):
             cells = {str(size): ours.cells(f"c{size}", count, size) for size in (20, 1_000)}
-            got = _in_turns({k: partial(ours.measure, batched(v)) for k, v in cells.items()})
+            got = in_turns({k: partial(ours.measure, batched(v)) for k, v in cells.items()})
             ratio = got["20"].rate / got["1000"].rate
             yield Figure(f"time on 1,000 units over 20, {count:,} cells: batched", ratio, at_most=2)
 

@@ -20,6 +20,7 @@ class Traffic:
     connections: int = 64
     slotted: bool = False
     pause_ms: float = 0
+    script: str = "traffic.lua"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Measured:
 
 
 def run(url: str, traffic: Traffic, seconds: int) -> Measured:
-    script = Path(__file__).with_name("traffic.lua")
+    script = Path(__file__).with_name(traffic.script)
     options = ["-t1", f"-c{traffic.connections}", f"-d{seconds}", "--timeout", "20", "-s", script]
     arguments = [traffic.route, traffic.name, traffic.population, traffic.size, traffic.batch]
     output = subprocess.check_output(
