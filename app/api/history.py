@@ -110,8 +110,8 @@ class ClassSaving(BaseModel):
 class Saving(BaseModel):
     decisions: int
     cost: float
-    sharing_cost: float = Field(description="The estimate for complete sharing.")
-    saving: float
+    sharing_cost: float | None = Field(description="The estimate for complete sharing.")
+    saving: float | None = Field(description="Null where none was estimated.")
     classes: list[ClassSaving]
 
 

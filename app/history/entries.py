@@ -79,14 +79,14 @@ def network_entries(portion: Portion[NetworkState]) -> Entries:
         if position >= len(portion.earlier):
             delivery = summary["recent_delivery"]
             badness = -1 if delivery is None else _weighed(1 - delivery, summary["plays"])
-            entries.summaries.append(_summary(note, summary, badness, summary["updated_at"]))
+            entries.summaries.append(_summary(note, summary, badness, summary["last_feedback_at"]))
         if at is not None:
             pool = view.network.pool
             counts = {
                 "channels": view.plan.channels,  # removed ones too, so that each keeps its place
                 "plays": pool.plays.astype(int).tolist(),
                 "acks": pool.acks.astype(int).tolist(),
-            }
+            } | {each: summary[each] for each in ("airtime_seconds", "commands") if each in summary}
             key = _timed(note, at, state.network.generation, summary["plays"])
             entries.samples.append(key | {"state": counts})
     return entries

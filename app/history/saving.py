@@ -18,8 +18,8 @@ def saving(intervals: Iterable[Interval]) -> Row:
     return {
         "decisions": whole["decisions"],
         "cost": whole["cost"],
-        "saving": whole["saving"],
-        "sharing_cost": whole["cost"] + whole["saving"],
+        "saving": whole.get("saving"),
+        "sharing_cost": _with_sharing(whole, "cost", "saving"),
         "classes": [_class_row(name, sums) for name, sums in classes.items()],
     }
 
@@ -29,10 +29,13 @@ def _known(row: Row, *fields: str) -> Row:
 
 
 def _class_row(name: str, sums: Counter[str]) -> Row:
-    blocked = sums.get("blocked")
     return {
         "call_type": name,
         "offered": sums.get("offered"),
-        "blocked": blocked,
-        "sharing_blocked": None if blocked is None else max(blocked + sums["avoided"], 0),
+        "blocked": sums.get("blocked"),
+        "sharing_blocked": _with_sharing(sums, "blocked", "avoided"),
     }
+
+
+def _with_sharing(sums: Counter[str], borne: str, spared: str) -> float | None:
+    return max(sums[borne] + sums[spared], 0) if borne in sums and spared in sums else None

@@ -45,6 +45,7 @@ class Writer:
         ]
         self._stopping = threading.Event()
         self._failure: str | None = None
+        self._unwritten: Entries | None = None
         self._cpu_seconds = 0.0
         # A database that hangs mustn't keep the process from ending.
         self._thread = threading.Thread(target=self._run, name="history", daemon=True)
@@ -92,6 +93,10 @@ class Writer:
                 gc.freeze()  # or each full collection would walk those libraries
             self.queries = queries.Queries(engine)
             self.tried.set()
+            # What met the outage gets one more try: it may be the cause.
+            unwritten, self._unwritten = self._unwritten, None
+            if unwritten is not None:
+                tables.store(unwritten)
             tidy_at, self._cpu_seconds = 0.0, time.thread_time()
             while not self._stopping.is_set() or self._waiting:
                 if time.monotonic() >= tidy_at:
@@ -114,9 +119,10 @@ class Writer:
                 portion = backlog.take(max(latest - taken, 0), _PORTION)
                 if not any(portion):
                     break
-                entries = entries_of(portion)
+                self._unwritten = entries = entries_of(portion)
                 self._rest()
                 store(entries)
+                self._unwritten = None
                 self._wrote()
             behind |= len(backlog) > _EARLIER_PER_ROUND
         return behind

@@ -29,8 +29,8 @@ def test_the_sum_over_all_cells_is_that_of_each_minute_in_the_span(engine, span)
     assert summed == {
         "decisions": 10 * minutes,
         "cost": 2 * minutes,
-        "saving": minutes / 2,
-        "sharing_cost": 2.5 * minutes,
+        "saving": minutes / 2 or None,
+        "sharing_cost": 2.5 * minutes or None,
         "classes": [{"call_type": "new"} | new] if minutes else [],
     }
     names = {name for name, _ in TRAFFIC}

@@ -42,7 +42,7 @@ def test_decisions_go_on_while_the_database_is_away_and_history_catches_up(tmp_p
                 assert refused.status_code == 503
                 assert "history database" in refused.json()["detail"]
                 postgres.start()
-                history(client, "cells", "c", 5 * outage.stop)
+                assert len(history(client, "cells", "c", 5 * outage.stop)) == outage.stop
                 postgres.stop()
 
     log = server.log.read_text()
