@@ -2,6 +2,7 @@
 
 const KEY = "guardband-key";
 const PATIENCE_MS = 10_000;
+const [SOONEST_MS, LATEST_MS] = [3000, 20_000];
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),
@@ -38,16 +39,24 @@ export async function get(parts, query) {
   return (await request(parts, query)).json();
 }
 
+const nextCursor = (response) =>
+  new URLSearchParams(response.headers.get("Link")?.match(/\?(.*)>/)[1]).get("cursor");
+
 /** Rows, the next page's cursor, and how many there are in all if the route says. */
 export async function page(parts, query) {
   const response = await request(parts, query);
-  const link = response.headers.get("Link")?.match(/\?(.*)>/)[1];
   const total = response.headers.get("X-Total-Count");
-  return {
-    rows: await response.json(),
-    next: new URLSearchParams(link).get("cursor"),
-    total: total && Number(total),
-  };
+  return { rows: await response.json(), next: nextCursor(response), total: total && Number(total) };
+}
+
+/** The response for each page in turn. */
+export async function* pages(parts, query) {
+  let cursor;
+  do {
+    const response = await request(parts, { ...query, cursor });
+    yield response;
+    cursor = nextCursor(response);
+  } while (cursor);
 }
 
 /** For `catch`: null if the service refused with one of these statuses. */
@@ -58,12 +67,23 @@ export function nullOn(...statuses) {
   };
 }
 
-/** A plain link couldn't carry the key. */
-export async function download(parts, query) {
-  const response = await request(parts, { ...query, format: "csv" });
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = `${parts.slice(1).join("-")}.csv`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+/**
+ * For an answer that is costly to make: the page doesn't wait for it, and asks less often.
+ * Gives a function to call at each refresh. `show` gets the answer, or null and why.
+ */
+export function occasionally(show) {
+  let asked, due;
+  return async (parts, query) => {
+    const mine = address(parts, query);
+    const began = performance.now();
+    if (mine === asked && began < due) return;
+    [asked, due] = [mine, Infinity];
+    const [answer, why] = await get(parts, query).then(
+      (answer) => [answer],
+      (error) => [null, error.message],
+    );
+    if (mine !== asked) return;
+    due = began + Math.min(SOONEST_MS + 30 * (performance.now() - began), LATEST_MS);
+    await show(answer, why);
+  };
 }

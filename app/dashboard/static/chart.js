@@ -6,7 +6,11 @@ import { empty, fill, h } from "./elements.js";
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"];
 const DASHES = ["solid", "dashdot", "longdash"];
 const INK = "#1c2430";
-export const MUTED = "#5a6575";
+const MUTED = "#5a6575";
+
+const LONGEST_LABEL = 18;
+const NARROW = matchMedia("(max-width: 599px)");
+const TOUCH = matchMedia("(pointer: coarse)");
 
 let loading;
 
@@ -37,18 +41,43 @@ export function plain(text) {
 export function namedAxis(title, names, most = 32) {
   const every = Math.ceil(names.length / most);
   const tickvals = [...names.keys()].filter((index) => index % every === 0);
-  const short = (name) => (name.length > 18 ? `${name.slice(0, 8)}…${name.slice(-9)}` : name);
-  const ticktext = tickvals.map((index) => plain(short(String(names[index]))));
+  const ticktext = shortened(tickvals.map((index) => String(names[index]))).map(plain);
   return { title, tickvals, ticktext, showgrid: false, zeroline: false };
+}
+
+/** Of long names, the parts that tell any two apart. */
+function shortened(names) {
+  const sorted = names.toSorted().map((name) => [...name]);
+  const forks = sorted.slice(1).map((name, at) => name.findIndex((c, i) => c !== sorted[at][i]));
+  return names.map((name) => {
+    if (name.length <= LONGEST_LABEL) return name;
+    const around = forks.length ? forks : [5, name.length - 4];
+    const kept = (c, i) => (around.some((fork) => fork - 5 <= i && i <= fork + 3) ? c : "\0");
+    return [...name].map(kept).join("").replace(/\0+/g, "…");
+  });
+}
+
+/** A dashed line across a chart. */
+export function upright(x, color = MUTED) {
+  const style = { color, width: 1.5, dash: "dash" };
+  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: style };
+}
+
+/** Text over the top of a chart, to the left of `x` if it is to end there. */
+export function overhead(text, x, endsThere) {
+  const place = { x, xanchor: endsThere ? "right" : "left", yref: "paper", y: 1 };
+  return { text: plain(text), ...place, yanchor: "bottom", showarrow: false };
 }
 
 /** The same along the bottom, where a phone has room for fewer. */
 export function bottomAxis(title, names) {
-  return namedAxis(title, names, window.innerWidth < 600 ? 8 : 32);
+  return namedAxis(title, names, NARROW.matches ? 8 : 32);
 }
 
 export function heatMap(more) {
-  const colorbar = { title: { text: "Delivery", side: "right", font: { size: 12, color: MUTED } } };
+  const colorbar = NARROW.matches
+    ? { orientation: "h", x: 1, xanchor: "right", dtick: 0.5 }
+    : { title: { text: "Delivery", side: "right", font: { size: 12, color: MUTED } } };
   return {
     type: "heatmap",
     colorscale: "Cividis",
@@ -64,12 +93,12 @@ export class Chart {
   #plot;
   #message = h("div");
   #drawn;
-  #click;
+  #events;
 
-  /** `click` is given the point that was clicked. */
-  constructor(id, label, click) {
+  /** `events` has a listener for each of Plotly's events, by its name. */
+  constructor(id, label, events = {}) {
     this.#plot = h("div", { id, role: "img", "aria-label": label });
-    this.#click = click;
+    this.#events = events;
     this.element = h("div", { class: "chart" }, this.#plot, this.#message);
   }
 
@@ -98,15 +127,15 @@ export class Chart {
         showlegend: traces.some((trace) => trace.name),
         legend: { orientation: "h", traceorder: "normal", x: 0, y: legendAt, yanchor: "bottom" },
         hovermode: "x unified",
-        dragmode: false, // on a phone, a drag scrolls the page
+        dragmode: x.fixedrange === false && !TOUCH.matches && "zoom", // a finger scrolls the page
         uirevision: "kept", // a series hidden through the legend stays hidden
         xaxis: axis(x),
         yaxis: axis(y),
         ...layout,
       },
-      { displayModeBar: false },
+      { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false },
     );
-    if (first && this.#click) this.#plot.on("plotly_click", ({ points }) => this.#click(points[0]));
+    if (first) for (const event of Object.entries(this.#events)) this.#plot.on(...event);
   }
 }
 

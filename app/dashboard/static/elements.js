@@ -10,19 +10,25 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** Leaves what is unchanged alone, so that a refresh doesn't take away focus or a selection. */
+/** Changes elements in place, so that a refresh doesn't take away focus or a selection. */
 export function fill(parent, ...children) {
   const wanted = h("div", {}, ...children);
   update(parent, wanted);
 }
 
-function update(old, wanted) {
+function update(old, wanted, withAttributes) {
+  if (withAttributes) {
+    for (const name of old.getAttributeNames()) {
+      if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+    }
+    for (const { name, value } of wanted.attributes) old.setAttribute(name, value);
+  }
   const nodes = [...wanted.childNodes];
   for (const [index, node] of nodes.entries()) {
     const existing = old.childNodes[index];
     if (!existing) old.append(node);
-    else if (existing.cloneNode().isEqualNode(node.cloneNode())) update(existing, node);
-    else existing.replaceWith(node);
+    else if (existing.tagName && existing.tagName === node.tagName) update(existing, node, true);
+    else if (!existing.isEqualNode(node)) existing.replaceWith(node);
   }
   while (old.childNodes.length > nodes.length) old.lastChild.remove();
 }
@@ -31,50 +37,46 @@ function present(children) {
   return children.flat(Infinity).filter((child) => child != null && child !== false);
 }
 
-export function card(title, hint, ...content) {
-  const heading = [h("h2", {}, title), hint && h("p", { class: "hint" }, hint)];
-  return h("section", { class: "card" }, heading, content);
+export function card(title, explanation, ...content) {
+  return h("section", { class: "card" }, h("h2", {}, title), hint(explanation), content);
 }
 
-export function tile(label, value, detail, style) {
+/** `details` is a line, or several. */
+export function tile(label, value, details, style) {
   return h(
     "div",
     { class: `tile ${style || ""}` },
     h("dt", {}, label),
     h("dd", {}, value),
-    detail && h("dd", { class: "hint" }, detail),
+    present([details]).map((detail) => h("dd", { class: "hint" }, detail)),
   );
 }
 
 export const notice = (...text) => h("p", { class: "notice" }, text);
+export const grid = (...cards) => h("div", { class: "grid" }, cards);
 export const empty = (...text) => h("p", { class: "empty" }, text);
-export const badge = (text) => h("span", { class: "badge" }, text);
+export const hint = (...text) => h("p", { class: "hint" }, text);
+export const badge = (text, style = "bad") => h("span", { class: `badge ${style}` }, text);
 
-/** Each column is its heading, what it shows of a row, and its CSS class. */
-export function table(columns, rows) {
+/**
+ * Each column is its heading, what it shows of a row, and its CSS class; or false. A row's `note`,
+ * if it has one, runs under all of it.
+ */
+export function table(wanted, rows, note) {
+  const columns = wanted.filter(Boolean);
   const head = columns.map(([name, , style]) => h("th", { class: style, scope: "col" }, name));
   const cells = (row) => columns.map(([, show, style]) => h("td", { class: style }, show(row)));
-  const body = h(
-    "tbody",
-    {},
-    rows.map((row) => h("tr", {}, cells(row))),
-  );
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), body));
+  const under = (text) =>
+    text && h("tr", { class: "note" }, h("td", { class: "hint", colspan: columns.length }, text));
+  const body = rows.map((row) => [h("tr", {}, cells(row)), under(note?.(row))]);
+  const parts = [h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)];
+  return h("div", { class: "scroll" }, h("table", {}, parts));
 }
 
-/** Each link is its text and its address, or a false value where it leads nowhere. */
-export function pager(text, ...links) {
-  const buttons = links.map(([label, href]) => h("a", { class: "button", href }, label));
-  const paged = links.some(([, href]) => href);
-  return h("div", { class: "pager" }, h("span", { class: "hint" }, text), paged && buttons);
-}
+/** Words that only a screen with a pointer needs. */
+export const forPointers = (text) => h("span", { class: "pointer" }, text);
 
 export function heading(kind, id, ...controls) {
-  const trail = h("p", { class: "hint" }, h("a", { href: "#/" }, "Overview"), ` / ${kind}`);
-  return h(
-    "div",
-    { class: "heading" },
-    h("div", {}, trail, h("h1", {}, id)),
-    h("div", { class: "controls" }, controls),
-  );
+  const trail = hint(h("a", { href: "#/" }, "Overview"), ` / ${kind}`);
+  return h("div", { class: "heading" }, h("div", {}, trail, h("h1", {}, id)), controls);
 }

@@ -23,6 +23,11 @@ export class Health {
     return ready !== null;
   }
 
+  showUnreachable() {
+    const unknown = (label) => tile(label, "Unknown", "the service doesn't answer", "bad");
+    fill(this.element, unknown("Store"), unknown("History"));
+  }
+
   show(storeUp, historyUp) {
     const [then, now] = [this.#readings[0], this.#readings.at(-1)];
     const rate =

@@ -1,9 +1,10 @@
 // Shows the view that the address names, and keeps it fresh. A view's `load` fetches its data,
-// and gives a function that draws it.
+// and gives a function that draws it. Its `failed`, if it has one, is called when that fails.
 
 import { key } from "./api.js";
 import { cellView } from "./cell.js";
 import { releaseCharts } from "./chart.js";
+import { time } from "./format.js";
 import { networkView } from "./network.js";
 import { overview } from "./overview.js";
 import { here } from "./place.js";
@@ -47,6 +48,7 @@ async function refresh() {
   try {
     const draw = await view.load(query);
     if (!current()) return;
+    view.shownAt = Date.now() / 1000;
     report(null);
     await draw();
   } catch (error) {
@@ -73,7 +75,12 @@ function report(error) {
   live.textContent = failing ? "Retrying" : "Live";
   live.className = failing ? "bad" : "good";
   problem.hidden = !failing;
-  if (failing) problem.textContent = `Can't update: ${error.message}.`;
+  main.classList.toggle("stale", Boolean(failing));
+  if (failing) {
+    const age = view.shownAt ? ` What is shown is from ${time(view.shownAt)} UTC.` : "";
+    problem.textContent = `Can't update: ${error.message}.${age}`;
+    view.failed?.(error);
+  }
   forgetKey.hidden = !key.get();
 }
 

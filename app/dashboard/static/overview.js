@@ -1,10 +1,13 @@
 // Cells and networks, the worst first.
 
 import { nullOn, page } from "./api.js";
-import { badge, card, empty, fill, h, notice, pager, table } from "./elements.js";
+import { cursorPager, pager, searchBox } from "./controls.js";
+import { badge, card, empty, fill, h, notice, table } from "./elements.js";
 import { count, percent, time } from "./format.js";
 import { Health } from "./health.js";
-import { here, linkTo, linkWith } from "./place.js";
+import { periodLinks, spanOf } from "./period.js";
+import { linkTo, linkWith } from "./place.js";
+import { savingCard } from "./saving.js";
 
 const PAGE = 15;
 
@@ -35,84 +38,81 @@ const COLUMNS = {
     ["Channels", (row) => count(row.channel_count), "number"],
     ["Algorithm", (row) => row.algorithm, "wide"],
     ["Transmissions", (row) => count(row.plays), "number wide"],
-    ["Last feedback (UTC)", (row) => time(row.updated_at), "number wide"],
+    ["Last feedback (UTC)", (row) => time(row.last_feedback_at), "number wide"],
   ],
 };
 
 export function overview() {
   const health = new Health();
-  const search = h("input", {
-    type: "search",
-    placeholder: "Search by id",
-    "aria-label": "Search by id",
-    maxlength: 128,
-    input: () => location.replace(linkTo([], { search: search.value })),
-  });
-  const notices = h("div");
+  const firstPages = { cells: null, networks: null, cellsAfter: null, networksAfter: null };
+  const search = searchBox("Search by id", "search", firstPages);
+  const [notices, periods] = [h("div"), h("div", { class: "controls" })];
   const lists = { cells: h("div", { id: "cells" }), networks: h("div", { id: "networks" }) };
+  const saving = savingCard(["overview", "saving"], periods);
 
   async function load(query) {
-    if (document.activeElement !== search) search.value = here().query.search ?? "";
+    search.follow();
     const kinds = Object.keys(lists);
     const offset = (kind) => Math.max(parseInt(query[kind]) || 0, 0);
-    const ranked = (kind) =>
-      page(["overview", kind], { search: query.search, cursor: offset(kind), limit: PAGE });
+    const wanted = { search: query.search, limit: PAGE };
+    const ranked = (kind) => page(["overview", kind], { ...wanted, cursor: offset(kind) });
+    const unranked = (kind) => page([kind], { ...wanted, cursor: query[`${kind}After`] });
     const [storeUp, ranking] = await Promise.all([
       health.refresh(),
       Promise.all(kinds.map(ranked)).catch(nullOn(503)),
     ]);
-    const unranked = (kind) => page([kind], { cursor: query.search, limit: PAGE });
     const pages = ranking ?? (await Promise.all(kinds.map(unranked)).catch(nullOn(503)));
     return async () => {
       health.show(storeUp, ranking !== null);
-      const fallback =
-        "History is unavailable, so the lists are by id, from after the search text.";
+      const fallback = "History is unavailable, so the lists are in order of id.";
       fill(notices, !ranking && pages && notice(fallback));
       for (const [index, kind] of kinds.entries()) {
         const found = pages?.[index];
-        const content = found
-          ? list(kind, found, offset(kind), query.search)
-          : empty("Unavailable.");
-        fill(lists[kind], content);
+        fill(lists[kind], found ? list(kind, found, offset(kind), query) : empty("Unavailable."));
       }
+      fill(periods, periodLinks(query));
+      saving.refresh(spanOf(query));
     };
   }
 
   return {
     title: "Overview",
     load,
+    failed: () => health.showUnreachable(),
     content: [
-      h("div", { class: "heading" }, h("h1", {}, "Overview"), search),
+      h("div", { class: "heading" }, h("h1", {}, "Overview"), search.element),
       health.element,
       notices,
-      card("Cells", "Those over a cap first, then by the share of weight refused.", lists.cells),
-      card("Networks", "The lowest recent delivery first.", lists.networks),
+      card(
+        "Cells",
+        "The active first: those over a cap, then by the share of weight refused.",
+        lists.cells,
+      ),
+      card("Networks", "The active first, by the lowest recent delivery.", lists.networks),
+      saving.card,
     ],
   };
 }
 
-function list(kind, { rows, next, total }, offset, search) {
-  if (!rows.length) {
-    if (total) return empty(h("a", { href: linkWith({ [kind]: 0 }) }, "Back to the first page"));
-    if (search) return empty(`No ${kind} match “${search}”.`);
-    const code = (text) => h("code", {}, text);
-    const demo = code("guardband-sim demo --watch");
-    return empty(
-      `No ${kind} yet. Make one with `,
-      code(`PUT /${kind}/{id}`),
-      ", or try ",
-      demo,
-      ".",
-    );
-  }
-  const shown = table(COLUMNS[kind], rows);
-  if (total === null) return shown;
+function list(kind, { rows, next, total }, offset, query) {
+  const shown = rows.length ? table(COLUMNS[kind], rows) : nothing(kind, next || total, query);
+  if (total === null) return [shown, cursorPager("", `${kind}After`, next)];
+  const before = Math.max(Math.min(offset, total) - PAGE, 0);
   return [
     shown,
     pager(
-      `${count(offset + 1)}–${count(offset + rows.length)} of ${count(total)}`,
-      ["Previous", offset > 0 && linkWith({ [kind]: Math.max(offset - PAGE, 0) })],
+      rows.length > 0 && `${count(offset + 1)}–${count(offset + rows.length)} of ${count(total)}`,
+      ["Previous", offset > 0 && linkWith({ [kind]: before })],
       ["Next", next && linkWith({ [kind]: next })],
     ),
   ];
+}
+
+function nothing(kind, elsewhere, { search }) {
+  if (elsewhere) return empty("None on this page.");
+  if (search) return empty(`No ${kind} match “${search}”.`);
+  const [put, demo] = [`PUT /${kind}/{id}`, "guardband-sim demo --watch"].map((text) =>
+    h("code", {}, text),
+  );
+  return empty(`No ${kind} yet. Make one with `, put, ", or try ", demo, ".");
 }
