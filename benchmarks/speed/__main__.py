@@ -7,6 +7,7 @@ import typer
 
 from app.server.warmup import compile_all
 from benchmarks.speed import parts as usual
+from benchmarks.speed.bridge import bridge
 from benchmarks.speed.call_records import call_records
 from benchmarks.speed.counted_calls import counted_calls
 from benchmarks.speed.stalls import stalls
@@ -27,6 +28,7 @@ PARTS = {
         stalls,
         call_records,
         counted_calls,
+        bridge,
     )
 }
 

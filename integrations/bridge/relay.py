@@ -73,7 +73,7 @@ class Relay:
             except Unavailable as error:
                 await _wait_out(error)
         CONNECTED.labels("service").set(1)
-        region = str(status["config"].get("preset")).removeprefix("lorawan-")
+        region = str(status.get("preset")).removeprefix("lorawan-")
         if region not in REGIONS:
             raise GuardbandError(f"network {self._network_id!r} needs a lorawan-* preset")
         return region

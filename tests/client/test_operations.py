@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import replace
 
 import httpx
@@ -7,7 +8,7 @@ import orjson
 import pytest
 
 import simulator_client
-from guardband_client import AsyncClient, Client, GuardbandError, Refused, Unavailable
+from guardband_client import AsyncClient, Client, GuardbandError, Refused, Setting, Unavailable
 
 
 class LosingReplies(httpx.HTTPTransport):
@@ -104,3 +105,20 @@ async def test_the_async_client_does_the_same(client, network):
 
 def test_the_simulator_exports_the_same_client():
     assert simulator_client.Client is Client
+
+
+def test_counted_calls_are_admitted_released_and_reconciled(client, name):
+    client.put_cell(name, capacity=20)
+    answers = [client.admit(name, call_id=call, controller="a") for call in "xyz"]
+    assert [(each.busy, each.threshold > 2) for each in answers] == [(n, True) for n in range(3)]
+    assert [client.release(name, "x"), client.release(name, "x")] == [True, False]
+    assert client.release_batch([{"cell_id": name, "call_id": "y"}]) == [{"released": True}]
+    # By default, a call admitted a moment ago may be newer than the list.
+    assert client.reconcile(name, [], controller="a")["busy"] == 1
+    assert client.reconcile(name, [], controller="a", as_of=time.time())["busy"] == 0
+
+
+def test_an_uplink_is_answered_with_a_setting(client, name):
+    client.put_network(name, preset="lorawan-eu868")
+    choice = client.choose_channel(name, "d", uplink={"f_cnt": 1, "data_rate": 0, "snr": 5})
+    assert choice.setting.keys() == Setting.__annotations__.keys()
