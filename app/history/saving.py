@@ -1,6 +1,5 @@
 """Cost and refusals over a period, beside the estimate for complete sharing."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from app.history.entries import Row
@@ -8,13 +7,13 @@ from app.history.series import Interval, cell_change
 
 
 def saving(intervals: Iterable[Interval]) -> Row:
-    whole: Counter[str] = Counter()
-    classes: dict[str, Counter[str]] = defaultdict(Counter)
+    whole: Row = {"decisions": 0, "cost": 0}
+    classes: dict[str, Row] = {}
     for interval in intervals:
         change, by_class = cell_change(interval)
-        whole.update(_known(change, "decisions", "cost", "saving"))
+        _add(whole, change, "decisions", "cost", "saving")
         for name, each in by_class.items():
-            classes[name].update(_known(each, "offered", "blocked", "avoided"))
+            _add(classes.setdefault(name, {}), each, "offered", "blocked", "avoided")
     return {
         "decisions": whole["decisions"],
         "cost": whole["cost"],
@@ -24,11 +23,14 @@ def saving(intervals: Iterable[Interval]) -> Row:
     }
 
 
-def _known(row: Row, *fields: str) -> Row:
-    return {each: row[each] for each in fields if row[each] is not None}
+def _add(sums: Row, change: Row, *fields: str) -> None:
+    """A field that is never known stays out of the sums."""
+    for field in fields:
+        if change[field] is not None:
+            sums[field] = sums.get(field, 0) + change[field]
 
 
-def _class_row(name: str, sums: Counter[str]) -> Row:
+def _class_row(name: str, sums: Row) -> Row:
     return {
         "call_type": name,
         "offered": sums.get("offered"),
@@ -37,5 +39,5 @@ def _class_row(name: str, sums: Counter[str]) -> Row:
     }
 
 
-def _with_sharing(sums: Counter[str], borne: str, spared: str) -> float | None:
+def _with_sharing(sums: Row, borne: str, spared: str) -> float | None:
     return max(sums[borne] + sums[spared], 0) if borne in sums and spared in sums else None

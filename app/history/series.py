@@ -1,5 +1,6 @@
 """Flat rows of what happened between two samples."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -35,19 +36,19 @@ class Interval(NamedTuple):
 
 def merged(states: Iterable[Row]) -> Row:
     """The last of a cell's samples, with the extremes of all, and any class that has gone."""
-    classes: dict[str, Row] = {}
+    by_class = defaultdict(list)
     for state in states:
-        for name, now in state["classes"].items():
-            then = classes.get(name, now)
-            classes[name] = now | {each: _extreme(each, then, now) for each in _EXTREMES}
+        for name, sample in state["classes"].items():
+            by_class[name].append(sample)
+    classes = {name: samples[-1] | _extremes(samples) for name, samples in by_class.items()}
     return state | {"classes": classes}
 
 
-def _extreme(name: str, *samples: Row) -> float | None:
-    field, pick = _EXTREMES[name]
-    values = (each.get(name, each[field]) for each in samples)
-    extreme: float | None = pick((each for each in values if each is not None), default=None)
-    return extreme
+def _extremes(samples: list[Row]) -> Row:
+    return {
+        name: pick({each.get(name, each[field]) for each in samples} - {None}, default=None)
+        for name, (field, pick) in _EXTREMES.items()
+    }
 
 
 def _growth(now: Row, then: Row, counter: str) -> float | None:
@@ -57,7 +58,7 @@ def _growth(now: Row, then: Row, counter: str) -> float | None:
 
 def cell_change(interval: Interval) -> tuple[Row, dict[str, Row]]:
     """What happened in the cell as a whole, and to each class."""
-    state, earlier = merged([interval.state]), interval.earlier or {"classes": {}}
+    state, earlier = interval.state, interval.earlier or {"classes": {}}
     whole = {
         "decisions": interval.progress - (interval.earlier_progress or 0),
         **{each: _growth(state, earlier, each) for each in ("cost", "saving", "lapsed")},
@@ -78,7 +79,11 @@ def cell_change(interval: Interval) -> tuple[Row, dict[str, Row]]:
 
 def cell_rows(interval: Interval) -> list[Row]:
     whole, classes = cell_change(interval)
-    flat = {f"{field}_{name}": row[field] for name, row in classes.items() for field in row}
+    flat = {
+        f"{field}_{name}": value
+        for name, row in classes.items()
+        for field, value in (row | _extremes([row])).items()
+    }
     return [interval.times | whole | flat]
 
 

@@ -2,7 +2,7 @@
 
 const KEY = "guardband-key";
 const PATIENCE_MS = 10_000;
-const [SOONEST_MS, LATEST_MS] = [3000, 20_000];
+const [SOONEST_MS, LATEST_MS] = [3000, 60_000];
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),

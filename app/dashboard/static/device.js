@@ -20,18 +20,20 @@ export function deviceCard(networkId, table, explanation, content) {
   async function load({ device: typed }, usual) {
     box.follow();
     let [id, matches] = [typed ?? usual, []];
+    let lack = typed ? `No device matches “${typed}”.` : "No devices yet.";
     // The browser would take these for steps along the path.
     let found = !/^\.\.?$|\//.test(id) && (await read(id));
     if (!found && (typed || !usual)) {
-      const { rows } = await page(devices, { search: typed, limit: MATCHES });
+      const { rows, next } = await page(devices, { search: typed, limit: MATCHES });
       [id, ...matches] = rows.map((row) => row.id);
       found = await read(id);
+      if (next) lack = "There are too many devices to search them all: give the whole id.";
     }
     return () => {
       fill(title, found && id);
       const more = matches.flatMap((each) => [" · ", deviceLink(each)]).slice(1);
       fill(others, typed && more.length > 0 && hint("Also: ", more));
-      return [found, typed ? `No device matches “${typed}”.` : "No devices yet."];
+      return [found, lack];
     };
   }
 

@@ -23,8 +23,8 @@ export class Health {
     return ready !== null;
   }
 
-  showUnreachable() {
-    const unknown = (label) => tile(label, "Unknown", "the service doesn't answer", "bad");
+  showUnknown() {
+    const unknown = (label) => tile(label, "Unknown", "until the page can update", "bad");
     fill(this.element, unknown("Store"), unknown("History"));
   }
 

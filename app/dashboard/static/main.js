@@ -79,7 +79,7 @@ function report(error) {
   if (failing) {
     const age = view.shownAt ? ` What is shown is from ${time(view.shownAt)} UTC.` : "";
     problem.textContent = `Can't update: ${error.message}.${age}`;
-    view.failed?.(error);
+    view.failed?.();
   }
   forgetKey.hidden = !key.get();
 }

@@ -78,7 +78,7 @@ export function overview() {
   return {
     title: "Overview",
     load,
-    failed: () => health.showUnreachable(),
+    failed: () => health.showUnknown(),
     content: [
       h("div", { class: "heading" }, h("h1", {}, "Overview"), search.element),
       health.element,
