@@ -202,8 +202,11 @@ class StoredCell:
         header = _HEADER.pack(envelope.FORMAT, *map(len, parts), self.generation)
         return envelope.seal(b"".join([header, *parts, self.journal]))
 
+    @_reading()
     def folded(self) -> Self:
-        return replace(self, packed_visits=visits.pack(self._visits()), journal=b"")
+        return replace(
+            self, packed_visits=visits.fold(self.packed_visits, self.journal), journal=b""
+        )
 
     def reconfigured(self, config: CellConfig) -> Self:
         changed = replace(self, config=config, state=reconfigure(self.state, self.config, config))
