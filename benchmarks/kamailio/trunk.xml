@@ -20,8 +20,8 @@
     </action>
   </recv>
   <nop next="refuse" test="full"/>
-  <nop next="refuse" test="fails"/>
-  <nop next="ring" test="rings"/>
+  <nop next="unanswered" test="fails"/>
+  <nop next="unanswered" test="rings"/>
   <send retrans="500"><![CDATA[
     SIP/2.0 200 OK
     [last_Via:]
@@ -67,7 +67,11 @@
     <action><subtract assign_to="busy" variable="taken"/></action>
   </nop>
 
-  <label id="ring"/>
+  <!-- No step may stand between a send and its recv: sipp drops what arrives meanwhile. -->
+  <label id="unanswered"/>
+  <nop next="refuse" test="fails">
+    <action><subtract assign_to="busy" variable="taken"/></action>
+  </nop>
   <send><![CDATA[
     SIP/2.0 180 Ringing
     [last_Via:]
@@ -108,9 +112,6 @@
     Content-Length: 0
   ]]></send>
   <label id="refused"/>
-  <nop>
-    <action><subtract assign_to="busy" variable="taken"/></action>
-  </nop>
   <recv request="ACK"/>
   <label id="end"/>
 </scenario>

@@ -1,0 +1,47 @@
+import httpx
+import pytest
+
+from benchmarks.faulty_link import FaultyLink
+from guardband_client import Client
+from simulator_client.server import Server
+from tests.conftest import patient_client
+
+
+@pytest.fixture
+def link(own_redis):
+    with FaultyLink(own_redis.port) as link:
+        yield link
+
+
+def test_without_the_store_nothing_is_promised_and_nothing_retried_is_lost(tmp_path, link):
+    with Server(tmp_path, ["--redis-url", link.url]) as server, patient_client(server) as client:
+        client.put_cell("trunk", capacity=2)
+        client.admit("trunk", call_id="a")
+
+        def send(route, call_id):
+            body = {"cell_id": "trunk", "call_id": call_id}
+            return httpx.post(server.url + route, json=body, timeout=60)
+
+        # This one lands, but its reply doesn't.
+        link.after_next_write("stall")
+        replies = [send("/admit", "b"), send("/admit", "c"), send("/release", "a")]
+        assert [(each.status_code, "retry-after" in each.headers) for each in replies] == [
+            (503, True)
+        ] * 3
+        link.resume()
+
+        assert client.admit("trunk", call_id="b").busy == 1
+        assert client.release("trunk", "a")
+        assert not client.release("trunk", "c")
+        status = client.get("cells", "trunk")
+        assert (status["busy"], status["decisions"]) == (1, 2)
+
+
+def test_a_controllers_key_may_reconcile_but_not_configure(tmp_path):
+    keys = {role: f"{role}-0123456789abcdef" for role in ("admin", "controller")}
+    settings = {f"GUARDBAND_{role.upper()}_KEYS": key for role, key in keys.items()}
+    with Server(tmp_path, settings=settings) as server:
+        admin, controller = (Client(server.url, api_key=key, timeout=30) for key in keys.values())
+        admin.put_cell("calls", capacity=2)
+        assert controller.reconcile("calls", ["a"])["adopted"] == 1
+        assert controller.http.put("/cells/calls", json={"capacity": 9}).status_code == 403
