@@ -11,6 +11,7 @@ from benchmarks.speed.bridge import bridge
 from benchmarks.speed.call_records import call_records
 from benchmarks.speed.counted_calls import counted_calls
 from benchmarks.speed.stalls import stalls
+from benchmarks.speed.uplinks import uplinks
 from benchmarks.targets import show
 
 PARTS = {
@@ -28,6 +29,7 @@ PARTS = {
         stalls,
         call_records,
         counted_calls,
+        uplinks,
         bridge,
     )
 }

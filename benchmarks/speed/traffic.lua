@@ -2,7 +2,7 @@
 -- Arguments: route, name, population, channels, batch size (0 for single), whether to give slots,
 -- and the mean pause in ms between a connection's requests.
 local route, name, population, channels, batch, slotted, run
-local sent, busy = 0, {}
+local sent, busy, f_cnts = 0, {}, {}
 local random, format = math.random, string.format
 bad = 0
 
@@ -45,11 +45,20 @@ local function packet(device)
   return format('"network_id":"%s","device_id":"%016x",%s', name, device, outcome)
 end
 
+-- A LoRaWAN link with 3 dB of fading that loses a frame in twenty. It has no `channels`.
+local function uplink(device)
+  f_cnts[device] = (f_cnts[device] or 0) + (random() < 0.05 and 2 or 1)
+  local rate = device % 6
+  local snr = -12 + 2.5 * rate + 6 * (random() + random() + random() - 1.5)
+  return format('"network_id":"%s","device_id":"%016x","uplink":{"f_cnt":%d,"data_rate":%d,"snr":%.1f,"session":"%s","size":7}}',
+    name, device, f_cnts[device], rate, snr, run)
+end
+
 local function item()
   sent = sent + 1
   -- A prime stride: no member comes again until all the others have.
   local member = (tonumber(run, 16) + sent * 7919) % population
-  local fields = (route == "/admit" and call or packet)(member)
+  local fields = (route == "/admit" and call or channels == 0 and uplink or packet)(member)
   return format('{"request_id":"%s-%d",%s', run, sent, fields)
 end
 

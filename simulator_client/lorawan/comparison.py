@@ -27,8 +27,8 @@ class Comparison(NamedTuple):
         return tuned_losses(self.adr, self.ours.millijoules[0])
 
     @property
-    def ratio(self) -> float | None:
-        return float(self.ours.lost[0] / tuned) if (tuned := self.tuned_adr_losses) else None
+    def ratio(self) -> float:
+        return float(self.ours.lost[0] / self.tuned_adr_losses)
 
 
 def compare(

@@ -15,9 +15,9 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 64, 4_096  # heard frames; each refusal makes it 
 
 
 class StoredSetting(Record):
-    data_rate: int
-    tx_power_index: int
-    nb_trans: int  # 0 while there is none
+    data_rate: Int16
+    tx_power_index: Int16
+    nb_trans: Int16  # 0 while there is none
 
 
 class Commands(Record):
@@ -27,11 +27,14 @@ class Commands(Record):
     ignored: Int16  # commands in a row
     pause: Int16  # the length of the last pause in advice; 0 once the device has obeyed
     paused_for: Int16  # what is left of it
+    refused_slower: bool
+    refused_faster: bool
 
 
 @jitable
 def read(stored: StoredSetting) -> Setting:
-    return Setting(stored.data_rate, stored.tx_power_index, stored.nb_trans)
+    # Adding 0 widens them: numba compares and merges only tuples of one type.
+    return Setting(stored.data_rate + 0, stored.tx_power_index + 0, stored.nb_trans + 0)
 
 
 @jitable
@@ -60,18 +63,27 @@ def setting_of(commands: Commands, uplink: UplinkRow, lost: int, afresh: bool) -
 
 
 @jitable
-def note_setting(commands: Commands, setting: Setting, applied: bool) -> None:
+def note_setting(commands: Commands, setting: Setting, seen: bool, applied: bool) -> None:
     """After a heard frame. `applied`: the downlink that follows it carries the standing advice."""
     before, sent = read(commands.in_use), read(commands.sent)
     commands.paused_for = max(commands.paused_for - 1, 0)
-    if setting == sent or setting != before or not applied:
-        commands.ignored = 0
-        if not applied or (setting == sent and setting.data_rate != before.data_rate):
-            commands.pause = commands.paused_for = 0
-    elif commands.paused_for == 0:
-        commands.ignored += 1
+    ignored = applied and setting == before and setting != sent
+    commands.ignored = commands.ignored + 1 if ignored else 0
+    if seen and setting == sent and setting != before:
+        commands.pause = commands.paused_for = 0
+        commands.refused_slower = commands.refused_faster = False
     if commands.ignored >= _PATIENCE:
         commands.pause = min(max(4 * commands.pause, _FIRST_PAUSE), _LONGEST_PAUSE)
         commands.ignored, commands.paused_for = 0, commands.pause
+        commands.refused_slower |= sent.data_rate < setting.data_rate
+        commands.refused_faster |= sent.data_rate > setting.data_rate
     write(commands.in_use, setting)
     write(commands.sent, read(commands.advised) if applied else setting)
+
+
+@jitable
+def may_try(commands: Commands, data_rate: int) -> bool:
+    """Whether a change to this rate is worth a command. One refused direction leaves the other."""
+    in_use = commands.in_use.data_rate
+    refused = commands.refused_slower if data_rate < in_use else commands.refused_faster
+    return commands.paused_for == 0 or not (refused or data_rate == in_use)

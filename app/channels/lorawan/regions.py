@@ -13,7 +13,7 @@ from app.kernel.jit import jitable
 DB_PER_POWER_INDEX = 2
 HEADER_BYTES = 13  # around the application's payload
 MOST_RATES = 6
-MOST_SETTINGS = 36
+MOST_SETTINGS = 32
 
 _PRICE = 0.1  # of one transmission at SF12 and full power, in delivered frames
 _MILLIAMPS = lora.MILLIAMPS | {17: 87, 20: 120}  # by dBm; the last two are the SX1276's PA_BOOST
@@ -53,8 +53,8 @@ class Region:
     @cached_property
     def settings(self) -> dict[str, Setting]:
         """Slowest first. Only SF7 has less than full power: elsewhere a faster rate saves more."""
-        rates = range(len(self.payloads))
-        cuts = range(1 + self.headroom_db // DB_PER_POWER_INDEX, self.last_power_index + 1)
+        rates, powers = range(len(self.payloads)), range(1, self.last_power_index + 1)
+        cuts = [each for each in powers if self._milliwatts(each) < self._milliwatts(each - 1)]
         full = [Setting(rate, 0, copies) for rate in rates for copies in (1, 2, 3)]
         reduced = [Setting(rates[-1], index, copies) for index in cuts for copies in (1, 2)]
         return {setting.name: setting for setting in full + reduced}
@@ -64,17 +64,16 @@ class Region:
         return setting.nb_trans * lora.airtime(self.spreading_factor(setting.data_rate))
 
     def millijoules(self, setting: Setting) -> float:
-        cut = max(DB_PER_POWER_INDEX * setting.tx_power_index - self.headroom_db, 0)
-        return self.airtime(setting) * _milliwatts(self.full_dbm - cut)
+        return self.airtime(setting) * self._milliwatts(setting.tx_power_index)
 
     def cost(self, setting: Setting) -> float:
         """A frame's price in delivered frames, in proportion to its energy."""
-        dearest = lora.airtime(12) * _milliwatts(self.full_dbm)
+        dearest = lora.airtime(12) * self._milliwatts(0)
         return round(_PRICE * self.millijoules(setting) / dearest, 6)
 
-
-def _milliwatts(dbm: int) -> float:
-    return lora.VOLTS * float(np.interp(dbm, list(_MILLIAMPS), list(_MILLIAMPS.values())))
+    def _milliwatts(self, power_index: int) -> float:
+        dbm = self.full_dbm - max(DB_PER_POWER_INDEX * power_index - self.headroom_db, 0)
+        return lora.VOLTS * float(np.interp(dbm, list(_MILLIAMPS), list(_MILLIAMPS.values())))
 
 
 _SF12_TO_7, _DWELL = (51, 51, 51, 115, 242, 242), (0, 0, 11, 53, 125, 242)

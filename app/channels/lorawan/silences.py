@@ -4,7 +4,7 @@ from app.kernel.jit import jitable
 from app.kernel.state import Record
 
 _MISSED_UPLINKS = 20  # that so many fail to come by chance has probability e^-20
-_MISSED_PERIODS = 2.0  # of a device's own, since a fleet may all send at the same moment
+_MISSED_PERIODS = 2.0  # and for so many of its devices' periods, since they may all send at once
 _WITNESSES = 2.5  # the network must send this much more than the device, whose fault it may be
 _REMEMBERED_UPLINKS = 2_000
 _WRONG_CLOCK_SECONDS = 86_400.0
@@ -14,34 +14,34 @@ class Traffic(Record):
     heard_at: float
     uplinks: float  # of late
     seconds: float  # that they took
+    periods: float  # the sum of their devices' periods
     silence_start: float  # the latest silence
     silence_end: float
 
 
 @jitable
-def note_uplink(pool: Traffic, news: Traffic, at: float) -> None:
+def note_uplink(pool: Traffic, news: Traffic, period: float, at: float) -> None:
+    """`period` is the time between its device's frames."""
     latest = news.heard_at if news.heard_at > 0 else pool.heard_at
     if latest == 0 or at < latest - _WRONG_CLOCK_SECONDS:
         latest = at
     pause, uplinks = max(at - latest, 0.0), pool.uplinks + news.uplinks
-    longest = _MISSED_UPLINKS * _spacing(pool, news)
-    if uplinks >= _MISSED_UPLINKS and pause > longest:
-        # A fleet that sends in bursts pauses between them, and that mustn't hide a real silence.
-        start, end = _latest_silence(pool, news)
-        if pause * _MISSED_PERIODS > end - start or at - end > end - start:
-            news.silence_start, news.silence_end = latest, at
-        pause = max(longest, pause / _MISSED_UPLINKS)
+    if uplinks >= _MISSED_UPLINKS:
+        usual_period = (pool.periods + news.periods) / uplinks
+        longest = max(_MISSED_UPLINKS * _spacing(pool, news), _MISSED_PERIODS * usual_period)
+        if pause > longest:
+            news.silence_start, news.silence_end, pause = latest, at, longest
     news.heard_at = max(at, latest)
     news.uplinks += 1
     news.seconds += pause
+    news.periods += period
 
 
 @jitable
-def lost_in_silence(pool: Traffic, news: Traffic, lost: int, seconds: float, at: float) -> int:
-    """How many of the frames that a device lost in the `seconds` before `at` fell in a silence."""
-    period = seconds / (lost + 1)
+def lost_in_silence(pool: Traffic, news: Traffic, lost: int, period: float, at: float) -> int:
+    """How many of the frames that a device lost just before `at` fell in a silence."""
     start, end = _latest_silence(pool, news)
-    overlap = min(end, at) - max(start, at - seconds)
+    overlap = min(end, at) - max(start, at - period * (lost + 1))
     if period <= _WITNESSES * _spacing(pool, news) or overlap < _MISSED_PERIODS * period:
         return 0
     return min(round(overlap / period), lost)
@@ -52,6 +52,7 @@ def merge_traffic(pool: Traffic, news: Traffic) -> None:
     kept = _REMEMBERED_UPLINKS / (_REMEMBERED_UPLINKS + news.uplinks)
     pool.uplinks = pool.uplinks * kept + news.uplinks
     pool.seconds = pool.seconds * kept + news.seconds
+    pool.periods = pool.periods * kept + news.periods
     pool.silence_start, pool.silence_end = _latest_silence(pool, news)
     if news.heard_at > 0:
         pool.heard_at = news.heard_at

@@ -44,7 +44,7 @@ class NetworkView:
             "channel_count": len(config.channels),
             **_totals(pool.arms),
             "recent_delivery": float(acked / recent) if recent else None,
-            "only_successes": only_successes(self.network),
+            "only_successes": not self.plan.region and only_successes(self.network),
             "updated_at": self.credible(float(pool.own.updated_at)) or None,
             "last_feedback_at": max(map(self.credible, reported.tolist()), default=None),
             **(lorawan.network_totals(pool) if self.plan.region else {}),

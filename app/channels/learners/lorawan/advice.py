@@ -2,7 +2,7 @@
 
 import math
 
-from app.channels.learners.lorawan.belief import collision_chance, floor_db, power_gains
+from app.channels.learners.lorawan.belief import collision_chance, floor_db, planned_gain
 from app.channels.learners.lorawan.fading import FADED, LAWS, LEVELS, LOWEST_DB, PER_DB, position
 from app.channels.learners.lorawan.state import Band, Link, Model
 from app.channels.lorawan.commands import read
@@ -13,7 +13,7 @@ _HEARD_TO_RECOVER = 3.0  # frames: one to notice, one to write the advice, one t
 _BACK_OFF_LOSSES = 100.0  # about what an unheard device loses before its own back-off saves it
 _TENURE = 16.0  # frames over which the cost of misjudging a link is spread
 _COMMAND_COST = 0.1  # in delivered frames
-_REGRET_KEPT = 0.99  # a frame: a gain under 1% of a command's cost is never worth one
+_REGRET_KEPT = 0.998  # a frame: a command must pay for itself within 500 frames
 _SHORTFALL_WEIGHT = 20.0  # of each loss beyond the target
 _TARGET_SLACK = 0.8  # of the tolerated loss: what a new setting must keep to, or advice would flap
 _NEGLIGIBLE = 2e-5
@@ -48,7 +48,7 @@ def assess(model: Model, band: Band, power_index: int) -> None:
     for arm in range(band.arms):
         rate, power, copies = setting_at(band, arm)
         if copies == 1:
-            gain = power_gains(band, power_index, power)[0]
+            gain = planned_gain(band, power_index, power)
             first = position(LOWEST_DB + gain - floor_db(model, band, rate))
             collision = collision_chance(model, rate)
             loss_1 = loss_2 = loss_3 = risk_1 = risk_2 = risk_3 = 0.0

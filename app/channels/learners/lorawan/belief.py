@@ -17,11 +17,13 @@ from app.channels.learners.lorawan.state import LARGEST_STEP_DB, Band, Link, Mod
 from app.channels.lorawan.regions import DB_PER_POWER_INDEX, Setting, required_snr
 from app.kernel.jit import jitable
 
-_OUTAGES = 2e-3  # a frame: gaps that say nothing of the link, of length k with odds 1 / k(k + 1)
+_OUTAGES = 3e-4  # a frame, over k: the chance of a gap of k that says nothing of the link
 _NEW_LAW = 1e-3  # a frame: fading may change with no step in the mean
 _ANYWHERE = 1e-6  # a frame: so that no level is ever ruled out
 _MOST_DRIFT = 2 / 3  # dB² that one pass over neighbouring levels can spread
-_LONGEST_GAP = 128  # frames at one setting: by then a device has begun to back off
+_RADIO_SPREAD_DB = 4  # from a typical radio's full power to that of a strong one and its antenna
+_LONGEST_GAP = 128  # frames that count: by then a device has left its setting by backing off
+_LEVELS_ABOVE = 12.0  # that the top one stands for: near a gateway, SNR is far past saturation
 _NEGLIGIBLE = 1e-3  # a step from a level this improbable is too rare to follow
 
 
@@ -33,6 +35,9 @@ def unpack(model: Model, link: Link) -> None:
         for law in range(LAWS):
             root = float(roots[level, law]) if link.heard else 1.0
             belief[level, law] = root * root * prior[law]
+    if not link.heard:
+        for law in range(LAWS):
+            belief[LEVELS - 1, law] *= _LEVELS_ABOVE
 
 
 @jitable
@@ -82,7 +87,7 @@ def mean_and_spread(model: Model) -> tuple[float, float]:
 def predict(model: Model, frames: float) -> None:
     """Equation 1: let so many frames' drift and steps pass. The belief must be normalised."""
     belief, levels, stepped, rates = model.belief, model.levels, model.stepped, model.step_rates
-    moved = 0.0
+    moved, frames = 0.0, min(frames, _LONGEST_GAP)
     for level in range(LEVELS):
         stepped[level] = _ANYWHERE / LEVELS + _NEW_LAW * levels[level]
     for level in range(LEVELS):
@@ -123,6 +128,13 @@ def power_gains(band: Band, old_index: int, new_index: int) -> tuple[int, int]:
 
 
 @jitable
+def planned_gain(band: Band, old_index: int, new_index: int) -> int:
+    """The gain to count on: the least, but for the few radios that reach the region's limit."""
+    least, most = power_gains(band, old_index, new_index)
+    return max(least, most - _RADIO_SPREAD_DB) if most <= 0 else least
+
+
+@jitable
 def change_power(model: Model, gains: tuple[int, int], chance: float) -> None:
     """Equation 5: with this chance, the mean moves by any of the gains."""
     belief, before = model.belief, model.stepped
@@ -160,7 +172,7 @@ def gap_chance(frame_loss: float, lost: int) -> float:
 
 @jitable
 def outage_chance(lost: int) -> float:
-    return _OUTAGES / (lost * (lost + 1.0))
+    return _OUTAGES / lost
 
 
 @jitable

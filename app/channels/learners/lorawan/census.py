@@ -33,7 +33,7 @@ def enrol(band: Band, pool: Shared, link: Link, arm: int, answer: AdviceRow) -> 
         _add(census_of(pool, day), standing, -1.0)
     standing.day, standing.arm, pool.new_day = today, arm, today
     standing.below_target = link.heard >= _JUDGED_AFTER and link.least_loss > band.tolerated_loss
-    standing.refusing = link.commands.pause > 0
+    standing.refusing = link.commands.paused_for > 0
     standing.grade = _grade(link)
     _add(census_of(pool, today), standing, 1.0)
     if standing.grade != grade:

@@ -6,7 +6,7 @@ from app.kernel.jit import Floats, jitable
 
 PER_DB = 4  # gateways report SNR in quarters
 LOWEST_DB, LEVELS = -28, 48  # the grid of mean SNR, in whole dB: from unheard at SF12 to saturated
-SATURATED_DB = 7.0  # reported SNR bends above this, and stops at about 10
+SATURATED_DB, HIGHEST_DB = 7.0, 10.0  # where reported SNR starts to bend, and where it stops
 FLOOR_WIDTH_DB = 0.5  # real gateways go from hearing 10% to hearing 90% within about 2 dB
 
 _LOGNORMAL_DB = (1.0, 1.5, 2.2, 3.2, 4.6, 6.6)  # even in ratio, from a roof to a city street

@@ -78,11 +78,17 @@ def _count(network: Links, device: Device[Link], uplink: UplinkRow, arm: int, se
     rate, _, copies = setting_at(band, arm)
     size = lora.PACKET_BYTES if uplink.size == NOT_GIVEN else HEADER_BYTES + uplink.size
     pool.own.airtime += sent * copies * lora.airtime(6 + band.rates - rate, size)
-    for _ in range(band.arms):  # a late frame may have been counted as lost on another setting
-        if device.arms[arm].acks >= device.arms[arm].plays + sent:
+    if sent > 0:
+        uplink.arm, uplink.plays, uplink.acks = arm, sent, 1
+        count(pool, device, uplink)
+        return
+    for _ in range(band.arms):  # a late frame, which was counted as lost, perhaps on another arm
+        if device.arms[arm].acks >= device.arms[arm].plays:
             arm = (arm + 1) % band.arms
-    uplink.arm, uplink.plays, uplink.acks = arm, sent, 1
-    count(pool, device, uplink)
+    shared = pool.arms[arm]
+    device.arms[arm].acks += 1
+    shared.acks += 1
+    shared.recent_acks = min(shared.recent_acks + 1, shared.recent_plays)
 
 
 @jitable
@@ -91,8 +97,8 @@ def believe(network: Links, device: Device[Link]) -> None:
     recall(model, network.pool.own, link)
     for arm in range(band.arms):
         setting, mean, square = setting_at(band, arm), 0.0, 0.0
-        gains = belief.power_gains(band, link.commands.in_use.tx_power_index, setting[1])
-        first = position(LOWEST_DB + gains[0] - belief.floor_db(model, band, setting.data_rate))
+        gain = belief.planned_gain(band, link.commands.in_use.tx_power_index, setting[1])
+        first = position(LOWEST_DB + gain - belief.floor_db(model, band, setting.data_rate))
         collision = belief.collision_chance(model, setting.data_rate)
         for level in range(LEVELS):
             for law in range(LAWS):

@@ -25,20 +25,20 @@ from app.channels.learners.lorawan.state import LARGEST_STEP_DB, Band, Evidence,
 from app.channels.lorawan.regions import MOST_RATES, Setting
 from app.kernel.jit import jitable
 
-_NETWORK_MEMORY = 200_000.0  # frames: enough to see a hundred steps at the prior's rate
+_NETWORK_MEMORY = 200_000.0  # frames: enough to see forty steps at the prior's rate
 _LINK_MEMORY = 2_000.0  # frames: two weeks at one in ten minutes
 
 # Each prior is a value, and the evidence that it is worth.
-_COLLISIONS, _COLLISIONS_COPIES = 0.005, 200.0
+_COLLISIONS, _COLLISIONS_COPIES = 0.001, 200.0  # hopeful, since repeats would hide that it is wrong
 _DROPPED, _DROPPED_FRAMES = 2e-4, 2_000.0
 _DRIFT, _DRIFT_FRAMES = 0.01, 200.0  # dB² a frame
-_STEPS, _STEPS_FRAMES = 5e-4, 4_000.0
-_FEWEST_STEPS = 1e-4  # however calm a network has been
+_STEPS, _STEPS_FRAMES = 2e-4, 4_000.0
+_FEWEST_STEPS = 5e-5  # however calm a network has been
 _STEP_DB = 6.0  # the mean size of the prior's steps, beyond the smallest
 _LAW_CHECKPOINTS = 16.0
 _RAREST_LAW = 0.005
 _FLOOR_INFORMATION, _FLOOR_MEMORY = 1.0, 50.0  # 1/dB²: within 1 dB at first, and 0.15 dB at best
-_LOWEST_FLOOR_DB, _HIGHEST_FLOOR_DB = -3.0, 8.0
+_LOWEST_FLOOR_DB, _HIGHEST_FLOOR_DB = -1.0, 8.0  # too low a floor silences; too high only costs
 _OWN_EVENTS = 2.0  # a link's own steps or collisions count as much as the network's after so many
 _OWN_DRIFT_FRAMES = 100.0
 

@@ -4,10 +4,17 @@ import math
 
 from app.channels.learners.lorawan import belief
 from app.channels.learners.lorawan.advice import assess, choose, nearest_arm, setting_at
-from app.channels.learners.lorawan.fading import LAWS, SATURATED_DB, SPREAD_DB
+from app.channels.learners.lorawan.fading import HIGHEST_DB, LAWS, SPREAD_DB
 from app.channels.learners.lorawan.pooling import estimate, learn_changes, learn_losses
 from app.channels.learners.lorawan.state import Band, Link, Model, Shared
-from app.channels.lorawan.commands import BACK_OFF_FRAMES, note_setting, read, setting_of, write
+from app.channels.lorawan.commands import (
+    BACK_OFF_FRAMES,
+    may_try,
+    note_setting,
+    read,
+    setting_of,
+    write,
+)
 from app.channels.lorawan.frames import Count, count
 from app.channels.lorawan.regions import DB_PER_POWER_INDEX, Setting
 from app.channels.lorawan.silences import lost_in_silence, note_uplink
@@ -41,8 +48,10 @@ def hear(
         return counted
 
     gap = counted.sent - 1
-    note_uplink(pool.traffic, pool.new_traffic, uplink.at)
-    unheard = lost_in_silence(pool.traffic, pool.new_traffic, gap, counted.seconds, uplink.at)
+    period, unheard = counted.seconds / counted.sent, 0
+    if period > 0:
+        note_uplink(pool.traffic, pool.new_traffic, period, uplink.at)
+        unheard = lost_in_silence(pool.traffic, pool.new_traffic, gap, period, uplink.at)
     link.lost_in_silences += unheard
     pool.lost_in_silences += unheard
     _note_frame(band, link, uplink, gap - unheard)
@@ -91,7 +100,7 @@ def _note_frame(band: Band, link: Link, uplink: UplinkRow, lost: int) -> None:
 def _learn(
     model: Model, band: Band, pool: Shared, link: Link, uplink: UplinkRow, counted: Count, lost: int
 ) -> bool:
-    """Whether the device has left its commands behind, so that it is due a new one."""
+    """Gives whether the standing advice has lapsed, so that a command is due anyway."""
     commands, gap = link.commands, counted.sent - 1
     before, sent = read(commands.in_use), read(commands.sent)
     backed_off = gap >= BACK_OFF_FRAMES and _seems_backed_off(link, uplink)
@@ -122,17 +131,18 @@ def _learn(
         link.fading_db += model.laws[law] * SPREAD_DB[law]
     belief.predict(model, 1.0)
 
+    resynced = link.full_power_for == 1
     link.full_power_for = _RESYNC_FRAMES if backed_off else max(link.full_power_for - 1, 0)
     stale = counted.restarted or gap >= BACK_OFF_FRAMES
-    note_setting(commands, now, not (uplink.shadow or stale))
-    return counted.restarted or (stale and now.data_rate != sent.data_rate)
+    note_setting(commands, now, seen, not (uplink.shadow or stale))
+    return counted.restarted or resynced or (stale and now.data_rate != sent.data_rate)
 
 
 @jitable
 def _seems_backed_off(link: Link, uplink: UplinkRow) -> bool:
     """After a long gap, a device may be at full power unseen. Only an unchanged SNR says not."""
     cut = DB_PER_POWER_INDEX * link.commands.sent.tx_power_index
-    change = min(uplink.snr, SATURATED_DB) - min(link.snr_db, SATURATED_DB)
+    change = min(uplink.snr, HIGHEST_DB) - min(link.snr_db, HIGHEST_DB)
     return cut > 0 and not uplink.shadow and abs(change) > cut / 2
 
 
@@ -161,28 +171,33 @@ def _narrow(band: Band, link: Link, allowed: Mask) -> None:
 
 
 @jitable
+def _hold_back(band: Band, link: Link, allowed: Mask) -> None:
+    """Rule out what isn't worth a command just now, unless that would leave nothing."""
+    in_use = nearest_arm(band, read(link.commands.in_use))
+    if not link.heard:  # with no SNR to go by: the setting in use, or else the slowest
+        wanted = True
+        stays = link.counters.current.span > 0 and allowed[in_use]
+        for arm in range(band.arms):
+            allowed[arm] &= arm == in_use if stays else wanted
+            wanted &= not allowed[arm]
+    elif allowed[in_use]:
+        for arm in range(band.arms):
+            rate, power, _ = setting_at(band, arm)
+            resyncing = link.full_power_for > 0 and power > 0
+            allowed[arm] &= arm == in_use or (may_try(link.commands, rate) and not resyncing)
+
+
+@jitable
 def _decide(
     model: Model, band: Band, pool: Shared, link: Link, allowed: Mask, afresh: bool
 ) -> None:
-    commands = link.commands
-    in_use, standing = read(commands.in_use), read(commands.advised)
+    in_use, standing = read(link.commands.in_use), read(link.commands.advised)
     _narrow(band, link, allowed)
+    _hold_back(band, link, allowed)
     assess(model, band, in_use.tx_power_index)
     arm = choose(model, band, link, allowed, afresh)
-    kept = -1
-    if not link.heard:  # with no SNR yet, the slowest rate or the one in use
-        for each in range(band.arms - 1, -1, -1):
-            if allowed[each]:
-                arm = each
-    if commands.paused_for > 0 or (not link.heard and in_use.nb_trans > 0):
-        kept = nearest_arm(band, in_use)
-    elif link.full_power_for > 0:
-        rate, _, copies = setting_at(band, arm)
-        kept = nearest_arm(band, Setting(rate, 0, copies))
-    if kept >= 0 and allowed[kept]:
-        arm = kept
     advised = setting_at(band, arm)
-    write(commands.advised, advised)
+    write(link.commands.advised, advised)
     link.advised_loss = model.losses[arm]
     if advised != (standing if standing.nb_trans else in_use) and link.heard and not link.shadow:
         link.advice_changes += 1
