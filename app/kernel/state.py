@@ -12,7 +12,6 @@
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import (
     Annotated,
     Any,
@@ -136,8 +135,9 @@ def packer(kind: type[Kind]) -> Callable[[Kind], bytes]:
     names = kind.dtype.names or ()
     codes = "@" + "".join(_STRUCT_CODES[kind.dtype[name].str[1:]] for name in names)
     pack = struct.Struct(f"{codes}{kind.dtype.itemsize - struct.calcsize(codes)}x").pack
-    values = attrgetter(*names)
-    return lambda row: pack(*values(row))
+    # Written out, as dataclasses does its methods: `attrgetter` would take twice as long.
+    source = f"lambda row: pack({', '.join(f'row.{name}' for name in names)})"
+    return cast(Callable[[Kind], bytes], eval(source, {"pack": pack}))
 
 
 def copy_fields(old: Any, new: Any) -> None:

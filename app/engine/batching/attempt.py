@@ -9,7 +9,7 @@ from app.contract.answers import Answer, Result
 from app.contract.refusal import Invalid
 from app.contract.requests import Request
 from app.engine.records import keys
-from app.store.protocol import ABSENT, STAMP, Addition, Entries, Store, Write
+from app.store.protocol import ABSENT, STAMP, Addition, Entries, Store
 
 # A receipt is the request's fingerprint, the generation of its record if it has one, the answer.
 _FINGERPRINT = 8
@@ -75,23 +75,25 @@ class Attempt:
         """Write `records`, and take the `answers` that they back. Gives the keys that lost."""
         if not records and not additions:
             return set()
-        receipts: dict[str, tuple[list[str], list[bytes]]] = {key: ([], []) for key in records}
+        old, dumps = self.records, orjson.dumps
+        writes: dict[str, tuple[str, bytes, bytes, list[str], list[bytes]]] = {
+            key: (key, (old[key] or ABSENT)[:STAMP], record, [], [])
+            for key, record in records.items()
+        }
         record_keys, receipt_keys, requests = self.keys, self._receipt_keys, self._requests
         for position, answer in answers.items():
             if receipt_key := receipt_keys[position]:
-                key = record_keys[position]
-                names, values = receipts[key]
+                key, _, _, names, values = writes[record_keys[position]]
                 names.append(receipt_key)
                 generation = generations[key] if generations else b""
-                values.append(_fingerprint(requests[position]) + generation + orjson.dumps(answer))
-        old = self.records
-        writes: list[Write] = [
-            (key, (old[key] or ABSENT)[:STAMP], record, *receipts[key])
-            for key, record in records.items()
-        ]
+                values.append(_fingerprint(requests[position]) + generation + dumps(answer))
         lost = set(
             await self._store.commit(
-                writes, additions, joins, receipt_seconds=receipt_seconds, entries=entries
+                [*writes.values()],
+                additions,
+                joins,
+                receipt_seconds=receipt_seconds,
+                entries=entries,
             )
         )
         for position, answer in answers.items():
