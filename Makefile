@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-cache
 
 servers:
-	@sh scripts/install-servers.sh redis postgresql pgbouncer chromium prometheus mosquitto kamailio sipp openssl git curl
+	@sh scripts/install-servers.sh redis postgresql pgbouncer nginx chromium prometheus mosquitto kamailio sipp openssl git curl
 
 accept: .venv/installed-dev
 	$(BIN)/guardband compile

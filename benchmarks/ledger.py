@@ -81,6 +81,14 @@ class Ledger:
         plays = Counter(("plays", device, on) for device, on, _ in packets)
         return plays + Counter(("acks", device, on) for device, on, ack in packets if ack)
 
+    def so_far(self) -> Counts:
+        with self._lock:
+            return self.acknowledged.copy()
+
+    def difference(self) -> int:
+        learned = self.learned()
+        return (learned - self.acknowledged).total() + (self.acknowledged - learned).total()
+
     def learned(self, client: Client | None = None) -> Counts:
         client, counts = client or self.client, Counts()
         for cell_id in self.cells:

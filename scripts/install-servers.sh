@@ -10,7 +10,7 @@ has() {
   case $1 in
     redis) present redis-server && present redis-cli ;;
     postgresql) present initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
-    pgbouncer) present pgbouncer || [ -x /usr/sbin/pgbouncer ] ;;
+    nginx | pgbouncer) present "$1" || [ -x "/usr/sbin/$1" ] ;;
     chromium) present chromium || present chromium-browser || present google-chrome ;;
     prometheus) present prometheus && present promtool ;;
     mosquitto) present mosquitto_passwd ;;  # the broker itself may be in /usr/sbin
@@ -31,7 +31,7 @@ if present apt-get; then
   $sudo apt-get update -qq
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     $(echo "$missing" | sed 's/redis/redis-server/; s/chromium/chromium fonts-dejavu-core/
-      s/kamailio/& &-utils-modules &-extra-modules/; s/sipp/sip-tester/')
+      s/kamailio/& &-utils-modules &-extra-modules/; s/sipp/sip-tester/; s/nginx/nginx-light/')
 elif present dnf; then
   $sudo dnf install -y $(echo "$missing" | sed 's/postgresql/postgresql-server/')
 elif present brew; then

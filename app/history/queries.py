@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import JSON, Engine, case, delete, func, literal_column, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import aliased
 
 from app.contract.search import folded
@@ -55,10 +56,17 @@ class Queries:
         with self._engine.begin() as connection:
             connection.execute(delete(model).where(model.id.in_(names), model.noted_at <= until))
 
+    def add_samples(self, samples: dict[Kind, list[Row]]) -> None:
+        """Those that are already there are passed over."""
+        insert = (sqlite if self._engine.name == "sqlite" else postgresql).insert
+        with self._engine.begin() as connection:
+            for kind, rows in samples.items():
+                connection.execute(insert(SAMPLES[kind]).on_conflict_do_nothing(), rows)
+
     def latest_traffic(self, kind: Kind, name: str, period: float) -> float:
         """Where the last period ends. A simulated time that is alone in its period is a stray."""
         model = SAMPLES[kind]
-        query = select(model.at, model.noted_at).where(model.id == name)
+        query = select(model.at, model.noted_at).where(model.id == name, model.at >= 0)
         latest = self._all(query.order_by(model.noted_at.desc()).limit(_LATEST_SAMPLES))
         if not latest:
             return 0
@@ -90,7 +98,9 @@ class Queries:
     ) -> list[Interval]:
         """In order of time, from after a cursor."""
         paired = _paired(SAMPLES[kind], [name], start, end, minutes)
-        query = select(paired).where(paired.c.at.between(start, end))
+        *_, since, earlier_progress, _ = paired.c
+        just_restored = since.is_(None) & paired.c.progress.is_not_distinct_from(earlier_progress)
+        query = select(paired).where(paired.c.at.between(start, end), ~just_restored)
         if after:
             at, _, generation = after.partition("_")
             same_time = (paired.c.at == float(at)) & (paired.c.generation > generation)
@@ -146,7 +156,7 @@ class Queries:
         intervals, restarted = [], []
         for cell, own in groupby(self._all(query), attrgetter("id")):
             samples = list(own)
-            if any(
+            if samples[0].at < 0 or any(
                 one.generation != next_one.generation or one.progress > next_one.progress
                 for one, next_one in pairwise(samples)
             ):
@@ -206,9 +216,10 @@ def _paired(model: type[Sample], names: list[str], start: float, end: float, min
         return lag.over(partition_by=(model.id, model.generation), order_by=order).label(None)
 
     own = (model.generation, ends.c.began, model.at, model.progress, model.state)
+    since = case((model.at >= 0, model.at))  # a restored generation's origin has no time
     same = [getattr(model, key) == ends.c[key] for key in ("id", "minute", "generation")]
     return (
-        select(*own, before(model.at), before(model.progress), before(model.state, type_=JSON))
+        select(*own, before(since), before(model.progress), before(model.state, type_=JSON))
         .where(*same)
         .subquery()
     )

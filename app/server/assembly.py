@@ -14,6 +14,7 @@ from app.api.store_watch import StoreWatch
 from app.engine.engine import Engine, EngineOptions
 from app.engine.maintenance.janitor import Janitor
 from app.history.history import History
+from app.history.origins import Origins
 from app.history.recorder import Recorder
 from app.history.sweep import Sweep
 from app.history.writer import Writer
@@ -48,13 +49,20 @@ def create_app(settings: Settings, loaded: "asyncio.Future[bool]") -> FastAPI:
             app.state.engine = Engine(store, options, observer)
             app.state.history = History(writer)
             sweep = Sweep(app.state.engine, observer, app.state.history)
+            origins = Origins(store, app.state.history)
             app.state.decision_log = None
             if settings.decision_log:
                 file = stack.enter_context(settings.decision_log.open("ab", buffering=0))
                 app.state.decision_log = DecisionLog(file)
             engine = app.state.engine
             app.state.store_watch = watch = StoreWatch(store, 0.4 if settings.redis_url else 5)
-            chores = [watch.run, Janitor(store, engine.calls).run, sweep.run, engine.refresher.run]
+            chores = [
+                watch.run,
+                Janitor(store, engine.calls).run,
+                sweep.run,
+                origins.run,
+                engine.refresher.run,
+            ]
             stack.callback(asyncio.create_task(_run_chores(chores, loaded)).cancel)
             yield
 

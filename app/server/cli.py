@@ -121,12 +121,13 @@ def backup(
     redis_url: RedisUrl = None,
     data_dir: DataDir = _DEFAULT.data_dir,
     overwrite: Overwrite = False,
+    accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Copy all that was learned out of the service's store. It may keep running."""
     from app.server.backup import back_up, location
 
     own = Settings(redis_url=redis_url, data_dir=data_dir).store_location
-    back_up(own, location(to), overwrite)
+    back_up(own, location(to), overwrite, accept_data_loss)
 
 
 @commands.command()
@@ -135,12 +136,13 @@ def restore(
     redis_url: RedisUrl = None,
     data_dir: DataDir = _DEFAULT.data_dir,
     overwrite: Overwrite = False,
+    accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Copy a backup, or another store, into the service's store. It may keep running."""
-    from app.server.backup import copy, location
+    from app.server.backup import location, restore
 
     own = Settings(redis_url=redis_url, data_dir=data_dir).store_location
-    copy(location(source), own, overwrite)
+    restore(location(source), own, overwrite, accept_data_loss)
 
 
 @commands.command("compile")

@@ -1,9 +1,12 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from benchmarks.cluster import PASSWORD
 from benchmarks.ledger import NETWORK, Ledger
-from benchmarks.soak import soak
+from benchmarks.soak.run import soak
+from benchmarks.soak.scenes import on_redis, on_the_embedded_store
 from simulator_client.server import Server
 from tests.conftest import patient_client
 
@@ -40,10 +43,11 @@ def test_a_slot_has_no_collision_though_its_devices_reach_different_workers(
                 assert sorted(pool.map(ask, range(6), [slot] * 6)) == list(range(6))
 
 
-def test_every_fault_once_under_load(tmp_path):
-    requests, difference = soak(tmp_path, requests=20_000, faults=7)
-    assert requests >= 20_000
-    assert difference == 0
+@pytest.mark.parametrize("scene", [on_redis, on_the_embedded_store])
+def test_every_fault_once_under_load(tmp_path, scene):
+    outcome = soak(scene, tmp_path, requests=5_000, rounds=1)
+    assert outcome.requests >= 5_000
+    assert set(outcome.differences.values()) == {0}
 
 
 def test_a_cluster_loses_nothing_to_a_resharding_or_to_a_failover_in_step(tmp_path, own_cluster):

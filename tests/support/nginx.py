@@ -1,5 +1,6 @@
 """A real nginx in front of a service."""
 
+import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -26,7 +27,8 @@ def nginx(folder, upstream, settings=""):
     """Gives the service's address behind it, which has a path prefix."""
     port, file = free_port(), folder / "nginx.conf"
     file.write_text(CONFIGURATION.format(port=port, upstream=upstream, settings=settings))
-    with subprocess.Popen(["nginx", "-p", folder, "-c", file, "-e", "stderr"]) as process:
+    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    with subprocess.Popen([program, "-p", folder, "-c", file, "-e", "stderr"]) as process:
         try:
             wait_for(lambda: _listens(port))
             yield f"http://127.0.0.1:{port}/radio/gb"

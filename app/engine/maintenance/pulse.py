@@ -1,13 +1,13 @@
 """Counters that workers keep raising in the store. If one falls, the store has lost data."""
 
-from app.engine.records.keys import PREFIX
+from app.engine.records import keys
 from app.store.protocol import Store
 
 _ON_A_CLUSTER = 64  # so that every shard should get one
 
 
 def pulse_keys(store: Store) -> list[str]:
-    return [f"{PREFIX}pulse:{n}" for n in range(_ON_A_CLUSTER if store.sharded else 1)]
+    return [keys.pulse(number) for number in range(_ON_A_CLUSTER if store.sharded else 1)]
 
 
 async def read_pulse(store: Store) -> list[int]:

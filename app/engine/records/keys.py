@@ -11,6 +11,7 @@ NETWORKS = "gb:networks"
 CHANGES = "gb:changes"  # notices of the last seconds' changes of configuration
 GENERATIONS = "gb:generations"  # each is listed before it begins, so that none can be left behind
 COUNTING = "gb:counting"  # likewise, the generations of cells' counted calls
+ORIGINS = "gb:origins"  # of restored cells and networks, until history has them
 
 CELL, NETWORK, DEVICE, BOARD = "cnds"
 
@@ -63,6 +64,23 @@ def pool(generation: str) -> str:
 
 def board(generation: str, slot: int) -> str:
     return f"gb:{{s:{generation}:{slot}}}"
+
+
+def origin(generation: str) -> str:
+    return f"gb:{{o:{generation}}}"
+
+
+def origin_entry(kind: str, generation: str, name: str) -> tuple[str, str]:
+    return ORIGINS, f"{kind}/{generation}/{name}"
+
+
+def parse_origin_entry(entry: str) -> tuple[str, str, str]:
+    kind, generation, name = entry.split("/")
+    return kind, generation, name
+
+
+def pulse(number: int) -> str:
+    return f"gb:pulse:{number}"
 
 
 def receipt(record_key: str, request_id: str) -> str:

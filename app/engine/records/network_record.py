@@ -182,11 +182,11 @@ class Outdated(TryAgain):
         super().__init__("the network's channels have just changed: try again")
 
 
-def with_ids_skipped(record: bytes, algorithm: str) -> bytes:
+def with_ids_skipped(record: bytes, algorithm: str, count: int) -> bytes:
     """A device for another store. The original may go on to give the ids that are next."""
     with _reading(record, "DELETE the device"):
         name, fields = _read_device(record, algorithm)
-        fields.own["next_decision"] += random.randrange(2**19, 2**20)
+        fields.own["next_decision"] += count
         layout, arms = EVERY_LEARNER[name].device, len(fields.arms["plays"])
         state = layout.write(fields, arms, layout.size(arms) + len(fields.rest))
     return envelope.seal(_header(name, layout, arms) + state[_HEAD:])
