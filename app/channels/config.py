@@ -20,7 +20,8 @@ _PRESETS = {"lora-eu868": {name: lora.cost(each) for name, each in lora.SETTINGS
 }
 
 if TYPE_CHECKING:
-    Algorithm = Preset = str
+    Algorithm = str
+    Preset = str
 else:
     Preset = Literal[tuple(_PRESETS)]
     Algorithm = Literal[tuple(ALGORITHMS)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import geometric_mean
+from typing import Any
 
 from benchmarks.targets import Figure
 from guardband_client import Client
@@ -13,7 +14,7 @@ _DEVICES, _FRAMES = 60, 1_000
 _BOUNDS = {"calm": 0.85, "fading": 0.5, "shifting": 0.5}
 
 
-def _compare(client: Client, kind: str, runs: int, **params: float) -> Comparison:
+def _compare(client: Client, kind: str, runs: int, **params: Any) -> Comparison:
     worlds = [World(KINDS[kind], _DEVICES, _FRAMES, seed) for seed in range(1, runs + 1)]
     return compare(client, worlds, **params)
 

@@ -36,7 +36,7 @@ class Devices:
 
     def answer(self, heard: Flags, wanted: Integers, downlink_arrives: Flags) -> Flags:
         """After a frame, the server commands what it wants. Gives who was sent a command."""
-        commanded = heard & (wanted != self._believed).any(axis=-1)
+        commanded: Flags = heard & (wanted != self._believed).any(axis=-1)
         answered = downlink_arrives & (commanded | heard & (self._unanswered >= ACK_LIMIT))
         obeying = commanded & downlink_arrives
         self.settings[obeying] = self._believed[obeying] = wanted[obeying]

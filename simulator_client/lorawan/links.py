@@ -48,9 +48,9 @@ def drift(db: float, memory: float) -> Motion:
 
 def drop_halfway(db: float, share: float) -> Motion:
     def motion(rng: np.random.Generator, frames: int, devices: int) -> Floats:
-        return -db * np.outer(
-            np.arange(frames) >= frames // 2, np.arange(devices) < share * devices
-        )
+        path = np.zeros((frames, devices))
+        path[frames // 2 :, : round(share * devices)] = -db
+        return path
 
     return motion
 
@@ -117,8 +117,9 @@ WATCHED = {
     "deaf-gateway": replace(_STREET, deafness_db=2),
     "outage": replace(_STREET, outage_frames=72),
     "walking": replace(_STREET, metres_a_frame=60),
+    "slow-fading": Links(lognormal(4), copies_fade_alike=True),
 }
-# Not run until it was finished.
+# Nothing in the learner was designed or tuned on these.
 HELD_OUT = {
     "nakagami": Links(nakagami(2)),
     "heavy-tails": Links(student(2, 3)),
@@ -127,7 +128,7 @@ HELD_OUT = {
     "deep-steps": Links(lognormal(2), (blockages(12, 20, 400, 200),)),
     "driving": replace(_STREET, metres_a_frame=300),
     "interference": replace(_STREET, interference=0.1),
-    "slow-fading": Links(lognormal(4), copies_fade_alike=True),
+    "gusty": Links(nakagami(4), (drift(3, 3),)),
     "poor-downlink": replace(_STREET, lost_downlinks=0.5),
     "lossy-feed": replace(_STREET, missed_events=0.05),
 }

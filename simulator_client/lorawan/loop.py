@@ -93,4 +93,4 @@ def _transmit(
     )
     heard &= (world.margin_db(snr, rate) >= 0) & (rng.random(luck) >= links.interference)
     first = np.take_along_axis(snr, heard.argmax(axis=0)[np.newaxis], axis=0)[0]
-    return heard.any(axis=0), np.minimum(np.round(4 * first) / 4, _HIGHEST_SNR_DB)
+    return np.asarray(heard.any(axis=0)), np.minimum(np.round(4 * first) / 4, _HIGHEST_SNR_DB)

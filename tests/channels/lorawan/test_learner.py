@@ -33,6 +33,11 @@ def test_the_network_learns_its_floor_and_its_fading(deafness, fading):
     assert status["fading_db"] == pytest.approx(fading, rel=0.2)
 
 
+def test_the_network_learns_whether_a_frames_copies_fade_together():
+    apart, together = (fleet(KINDS[kind])[0].status() for kind in ("fading", "slow-fading"))
+    assert apart["copies_fade_alike"] < 0.05 and together["copies_fade_alike"] > 0.25
+
+
 def test_where_links_often_drop_a_steady_one_gets_more_margin():
     calm = KINDS["calm"]
     steps, costs = [], []
@@ -45,12 +50,12 @@ def test_where_links_often_drop_a_steady_one_gets_more_margin():
 
 
 def test_a_drop_is_followed_within_a_few_frames_and_so_is_its_end():
-    device = Device(Network(), snr=-1)
+    device = Device(Network(), snr=1)
     before = device.send(200)[-1]
-    device.snr, device.lost = -8, 0
+    device.snr, device.lost = -7, 0
     assert device.send(200)[-1].data_rate < before.data_rate == 5
     assert device.lost < 12
-    device.snr = -1
+    device.snr = 1
     assert device.send(100)[-1].data_rate == 5
 
 

@@ -2,7 +2,12 @@
 
 import math
 
-from app.channels.learners.lorawan.belief import collision_chance, floor_db, planned_gain
+from app.channels.learners.lorawan.belief import (
+    collision_chance,
+    floor_db,
+    mixed_loss,
+    planned_gain,
+)
 from app.channels.learners.lorawan.fading import FADED, LAWS, LEVELS, LOWEST_DB, PER_DB, position
 from app.channels.learners.lorawan.state import Band, Link, Model
 from app.channels.lorawan.commands import read
@@ -39,7 +44,7 @@ def nearest_arm(band: Band, setting: Setting) -> int:
 @jitable
 def assess(model: Model, band: Band, power_index: int) -> None:
     """Equations 9 and 10 for every arm. Arms that differ only in copies share the work."""
-    belief, levels, dropped = model.belief, model.levels, model.dropped
+    belief, levels = model.belief, model.levels
     likeliest = 0
     for law in range(LAWS):
         if model.laws[law] > model.laws[likeliest]:
@@ -47,10 +52,10 @@ def assess(model: Model, band: Band, power_index: int) -> None:
     loss_1 = loss_2 = loss_3 = risk_1 = risk_2 = risk_3 = 0.0
     for arm in range(band.arms):
         rate, power, copies = setting_at(band, arm)
+        collision = collision_chance(model, rate)
         if copies == 1:
             gain = planned_gain(band, power_index, power)
             first = position(LOWEST_DB + gain - floor_db(model, band, rate))
-            collision = collision_chance(model, rate)
             loss_1 = loss_2 = loss_3 = risk_1 = risk_2 = risk_3 = 0.0
             for level in range(LEVELS):
                 row = first + PER_DB * level
@@ -66,8 +71,11 @@ def assess(model: Model, band: Band, power_index: int) -> None:
                     risk_1 += chance * _stranding(faded)
                     risk_2 += chance * _stranding(faded * faded)
                     risk_3 += chance * _stranding(faded * faded * faded)
-        model.losses[arm], model.risks[arm] = dropped + (1 - dropped) * loss_1, risk_1
-        loss_1, loss_2, risk_1, risk_2 = loss_2, loss_3, risk_2, risk_3  # the next has a copy more
+        apart = loss_1 if copies == 1 else loss_2 if copies == 2 else loss_3
+        risk = risk_1 if copies == 1 else risk_2 if copies == 2 else risk_3
+        together = max(loss_1 - collision, 0.0) + collision**copies
+        model.losses[arm] = mixed_loss(model, apart, together)
+        model.risks[arm] = risk + model.alike * (risk_1 - risk)
 
 
 @jitable

@@ -160,9 +160,16 @@ def collision_chance(model: Model, data_rate: int) -> float:
 
 
 @jitable
-def frame_loss(model: Model, copy_loss: float, setting: Setting) -> float:
+def frame_loss(model: Model, collision: float, faded: float, copies: int) -> float:
     """Equation 2."""
-    return model.dropped + (1 - model.dropped) * copy_loss**setting.nb_trans
+    copy = collision + (1 - collision) * faded
+    return mixed_loss(model, copy**copies, copy - collision + collision**copies)
+
+
+@jitable
+def mixed_loss(model: Model, apart: float, together: float) -> float:
+    """From a frame's chance of loss if its copies fade independently, and if they fade alike."""
+    return model.dropped + (1 - model.dropped) * (apart + model.alike * (together - apart))
 
 
 @jitable
@@ -183,8 +190,9 @@ def observe_losses(model: Model, band: Band, setting: Setting, lost: int) -> Non
     first = position(LOWEST_DB - floor_db(model, band, setting.data_rate))
     for level in range(LEVELS):
         for law in range(LAWS):
-            copy = collision + (1 - collision) * FADED[first + PER_DB * level, law]
-            belief[level, law] *= gap_chance(frame_loss(model, copy, setting), lost) + outage
+            faded = FADED[first + PER_DB * level, law]
+            loss = frame_loss(model, collision, faded, setting.nb_trans)
+            belief[level, law] *= gap_chance(loss, lost) + outage
 
 
 @jitable
@@ -202,4 +210,4 @@ def observe_snr(model: Model, band: Band, setting: Setting, snr: float) -> None:
         for level in range(LEVELS):
             for law in range(LAWS):
                 copy = collision + (1 - collision) * FADED[first + PER_DB * level, law]
-                belief[level, law] *= 1 + copy * (1 + third * copy)
+                belief[level, law] *= 1 + (1 - model.alike) * copy * (1 + third * copy)

@@ -102,8 +102,8 @@ def believe(network: Links, device: Device[Link]) -> None:
         collision = belief.collision_chance(model, setting.data_rate)
         for level in range(LEVELS):
             for law in range(LAWS):
-                copy = collision + (1 - collision) * FADED[first + PER_DB * level, law]
-                loss = belief.frame_loss(model, copy, setting)
+                faded = FADED[first + PER_DB * level, law]
+                loss = belief.frame_loss(model, collision, faded, setting.nb_trans)
                 mean += model.belief[level, law] * loss
                 square += model.belief[level, law] * loss * loss
         mean = min(max(mean, 1e-6), 1 - 1e-6)

@@ -31,6 +31,8 @@ _LINK_MEMORY = 2_000.0  # frames: two weeks at one in ten minutes
 # Each prior is a value, and the evidence that it is worth.
 _COLLISIONS, _COLLISIONS_COPIES = 0.001, 200.0  # hopeful, since repeats would hide that it is wrong
 _DROPPED, _DROPPED_FRAMES = 2e-4, 2_000.0
+_ALIKE, _ALIKE_FRAMES = 0.2, 5.0
+_MOST_ALIKE = 0.95
 _DRIFT, _DRIFT_FRAMES = 0.01, 200.0  # dB² a frame
 _STEPS, _STEPS_FRAMES = 2e-4, 4_000.0
 _FEWEST_STEPS = 5e-5  # however calm a network has been
@@ -57,6 +59,7 @@ def estimate(model: Model, evidence: Evidence, link: Link) -> None:
     """The model's parameters for one link, from the network's evidence and its own."""
     model.floor_db = floor_offset(evidence)
     model.dropped = _mean(evidence.dropped, evidence.frames, _DROPPED, _DROPPED_FRAMES)
+    model.alike = alike_share(evidence)
     for rate in range(MOST_RATES):
         collided, copies = evidence.collided[rate], evidence.copies[rate]
         model.collisions[rate] = _mean(collided, copies, _COLLISIONS, _COLLISIONS_COPIES)
@@ -90,6 +93,11 @@ def floor_offset(evidence: Evidence) -> float:
 
 
 @jitable
+def alike_share(evidence: Evidence) -> float:
+    return min(_mean(evidence.unsaved, evidence.savable, _ALIKE, _ALIKE_FRAMES), _MOST_ALIKE)
+
+
+@jitable
 def _mean(total: float, count: float, prior: float, worth: float) -> float:
     return (max(total, 0.0) + prior * worth) / (max(count, 0.0) + worth)
 
@@ -109,29 +117,34 @@ def learn_losses(
                 slope += model.belief[level, law] * (FADED[row - 1, law] - FADED[row + 1, law])
     collision = collision_chance(model, setting.data_rate)
     copy = collision + (1 - collision) * faded
-    frame = frame_loss(model, copy, setting)
+    frame, apart = frame_loss(model, collision, faded, copies), copy**copies
+    alike = model.alike if copies > 1 else 0.0
 
     counted = 0.0
     if lost > 0:
         by_chance = gap_chance(frame, lost)
         counted = min(lost, _LONGEST_GAP) * by_chance / (by_chance + outage_chance(lost))
-    dropped = counted * model.dropped / frame
-    ways = earlier = 0.0  # the heard frame's own copies that were lost before one got through
+    pool.frames += counted + 1
+    pool.dropped += counted * model.dropped / frame
+    if copies > 1:
+        pool.savable += (counted + 1) * (copy - collision + collision**copies - apart)
+        pool.unsaved += counted - (counted + 1) * (model.dropped + apart)
+
+    # Where copies fade independently, the heard frame's first ones may have been lost too.
+    ways = earlier = 0.0
     for failures in range(copies):
         ways += copy**failures
         earlier += failures * copy**failures
-    failed = (counted - dropped) * copies + earlier / ways
-
-    pool.frames += counted + 1
-    pool.dropped += dropped
-    pool.copies[setting.data_rate] += failed + 1
-    pool.collided[setting.data_rate] += failed * collision / copy
-    kept = 1 - (failed + 1) / _LINK_MEMORY
-    link.collided = link.collided * kept + failed * collision / copy
-    expected = (failed + 1) * model.collisions[setting.data_rate]
+    heard = (1 - alike) / (alike + (1 - alike) * ways)
+    failed = counted * (1 - alike) * apart / frame * copies + heard * earlier
+    sent, collided = failed + heard * ways, failed * collision / copy
+    pool.copies[setting.data_rate] += sent
+    pool.collided[setting.data_rate] += collided
+    kept, expected = 1 - sent / _LINK_MEMORY, sent * model.collisions[setting.data_rate]
+    link.collided = link.collided * kept + collided
     link.collided_expected = link.collided_expected * kept + expected
 
-    score = failed * (1 - collision) * slope * PER_DB / 2 / copy
+    score = (failed / copy + counted * alike / frame) * (1 - collision) * slope * PER_DB / 2
     score -= 1 / (1 + math.exp(min((snr - floor) / FLOOR_WIDTH_DB, 40.0))) / FLOOR_WIDTH_DB
     pool.floor_information += score * score
     pool.floor_sum += score * score * model.floor_db + score
@@ -165,6 +178,8 @@ def merge_evidence(pool: Evidence, delta: Evidence) -> None:
     kept = math.exp(-delta.frames / _NETWORK_MEMORY)
     pool.frames = pool.frames * kept + delta.frames
     pool.dropped = pool.dropped * kept + delta.dropped
+    pool.savable = pool.savable * kept + delta.savable
+    pool.unsaved = pool.unsaved * kept + delta.unsaved
     pool.watched = pool.watched * kept + delta.watched
     pool.drift = pool.drift * kept + delta.drift
     for rate in range(MOST_RATES):

@@ -85,6 +85,8 @@ class Evidence(Record):
 
     frames: float
     dropped: float
+    savable: float  # frames that repeats would have saved, had their copies faded independently
+    unsaved: float  # of those, the ones that were lost
     copies: Annotated[Floats, np.float64, MOST_RATES]
     collided: Annotated[Floats, np.float64, MOST_RATES]
     laws: Annotated[Floats, np.float64, LAWS]
@@ -131,6 +133,7 @@ class Model(Record):
     exposure: float  # this link's collisions over the network's
     drift: float
     dropped: float
+    alike: float  # the share of frames whose copies all fade together
     floor_db: float
     losses: Annotated[Floats, np.float64, MOST_SETTINGS]  # by arm: equation 9
     risks: Annotated[Floats, np.float64, MOST_SETTINGS]  # equation 10

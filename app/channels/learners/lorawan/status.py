@@ -7,7 +7,7 @@ import numpy as np
 from app.channels.learner import Device, Pool
 from app.channels.learners.lorawan.census import DAY_SECONDS, census_of
 from app.channels.learners.lorawan.fading import SPREAD_DB
-from app.channels.learners.lorawan.pooling import floor_offset
+from app.channels.learners.lorawan.pooling import alike_share, floor_offset
 from app.channels.learners.lorawan.state import Link, Shared
 from app.channels.lorawan.commands import read
 from app.channels.lorawan.regions import Region, required_snr
@@ -39,6 +39,7 @@ def network_status(region: Region, pool: Pool[Shared], now: float) -> Json:
         "airtime_per_frame": _ratio((recent * airtimes).sum(), recent.sum()),
         "floor_db": float(floor_offset(evidence)),
         "fading_db": _ratio((evidence.laws * SPREAD_DB).sum(), evidence.laws.sum()),
+        "copies_fade_alike": float(alike_share(evidence)),
         "steps_per_1000_frames": _ratio(1_000 * evidence.steps.sum(), evidence.watched),
         "last_silence": silence if traffic.silence_end else None,
         "settings": [
