@@ -4,7 +4,8 @@ import numpy as np
 
 from app.admission.config import CellConfig
 from app.admission.registry import LEARNERS
-from app.admission.state import ClassTally, Tally, cell_state, tally_size
+from app.admission.state import ClassTally, Tally, cell_state, shared_size, tally_size
+from app.admission.traffic.estimator import carry_traffic, start_traffic
 from app.admission.upgrades import tally_1
 from app.kernel.draws import fresh_counter, stream_start
 from app.kernel.state import Bytes, LaterVersion, table
@@ -19,7 +20,7 @@ def versions(algorithm: str) -> tuple[int, int]:
 
 
 def state_size(algorithm: str, capacity: int, classes: int) -> int:
-    return tally_size(classes) + LEARNERS[algorithm].size(capacity, classes)
+    return shared_size(classes) + LEARNERS[algorithm].size(capacity, classes)
 
 
 def _configure(state: Bytes, config: CellConfig) -> Bytes:
@@ -36,13 +37,15 @@ def _configure(state: Bytes, config: CellConfig) -> Bytes:
     return state
 
 
-def _blank(config: CellConfig) -> Bytes:
+def blank_state(config: CellConfig) -> Bytes:
     size = state_size(config.algorithm, config.capacity, len(config.classes))
-    return _configure(np.zeros(size, np.uint8), config)
+    state = _configure(np.zeros(size, np.uint8), config)
+    start_traffic(cell_state(state))
+    return state
 
 
 def new_cell(config: CellConfig) -> Bytes:
-    cell = cell_state(state := _blank(config))
+    cell = cell_state(state := blank_state(config))
     cell.tally.rng[0], cell.tally.next_id = stream_start(config.seed), int(fresh_counter())
     cell.tally.stage_id = -1
     LEARNERS[config.algorithm].set_thresholds(cell)
@@ -57,7 +60,7 @@ def class_origins(old: CellConfig, new: CellConfig) -> list[int]:
 
 def reconfigure(state: Bytes, old: CellConfig, new: CellConfig) -> Bytes:
     """The same cell under another configuration of its algorithm."""
-    changed, origins = _blank(new), class_origins(old, new)
+    changed, origins = blank_state(new), class_origins(old, new)
     before, after = cell_state(state), cell_state(changed)
     changed[: tally_size(0)] = state[: tally_size(0)]
     for index, origin in enumerate(origins):
@@ -67,6 +70,7 @@ def reconfigure(state: Bytes, old: CellConfig, new: CellConfig) -> Bytes:
     if new.seed != old.seed:
         after.tally.rng[0] = stream_start(new.seed)
     learner = LEARNERS[new.algorithm]
+    carry_traffic(before, after, origins)
     learner.carry(before, after, origins)
     learner.set_thresholds(after)
     return changed
@@ -77,11 +81,14 @@ def upgraded_cell(stored: bytes, config: CellConfig, stored_versions: tuple[int,
     (tally_was, learner_was), (tally_is, learner_is) = stored_versions, versions(config.algorithm)
     if tally_was > tally_is or learner_was > learner_is:
         raise LaterVersion
-    cell = cell_state(state := _blank(config))
+    if stored_versions == (tally_is, learner_is):
+        size = state_size(config.algorithm, config.capacity, len(config.classes))
+        return np.frombuffer(stored, np.uint8).reshape(size).copy()
+    cell = cell_state(state := blank_state(config))
     if tally_was < tally_is:
         learned = _TALLY_UPGRADES[tally_was - 1](stored, cell)
     else:
-        end = tally_size(len(config.classes))
+        end = shared_size(len(config.classes))
         state.data[:end], learned = stored[:end], stored[end:]
     if learner_was < learner_is:
         LEARNERS[config.algorithm].upgrades[learner_was - 1](learned, cell)

@@ -86,7 +86,7 @@ class CellConfig(Strict):
                 raise ValueError(f"classes.{name}.reserved_units: more than its max_units")
             if each.units > self.capacity:
                 raise ValueError(f"classes.{name}.units: more than the capacity, {self.capacity}")
-            if each.max_blocking is not None and not learner.meets_caps:
+            if each.max_blocking is not None and not learner.lowest_blocking:
                 raise ValueError(
                     f"classes.{name}.max_blocking: {self.algorithm} can't aim at a cap; use fitted"
                 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from app.admission.events import RESERVED, ROOM, Event
+from app.admission.events import RESERVED, ROOM
 from app.admission.state import CellState
 from app.kernel.jit import Floats, jitable
 from app.kernel.parameters import Parameters
@@ -41,23 +41,17 @@ def note_nothing(cell: CellState, call: Call, advised: bool, admitted: bool) -> 
     """For the fixed policies."""
 
 
-@jitable
-def ignore_count(cell: CellState, event: Event) -> None:
-    """For learners that don't estimate holding times."""
-
-
 @dataclass(frozen=True)
 class Learner:
     """For each call the kernel runs `learn`, `decide` if the bounds leave a choice, then `note`.
 
-    Those and `recount` are `jitable`. The rest serves changes of configuration and the tables.
+    Those three are `jitable`. The rest serves changes of configuration and the tables.
     """
 
     set_thresholds: Callable[[CellState], None]  # after any change of configuration
     learn: Callable[[CellState, Call], None] = learn_nothing
     decide: Callable[[CellState, Call], tuple[bool, int]] = by_threshold  # to admit, and why
     note: Callable[[CellState, Call, bool, bool], None] = note_nothing  # advised, and done
-    recount: Callable[[CellState, Event], None] = ignore_count  # for ENDED and ADJUSTED
     parameters: type[Parameters] = Parameters
     # What it keeps after its parameters, given capacity and classes: so many of each record.
     # They start at zero.
@@ -68,12 +62,11 @@ class Learner:
     carry: Callable[[CellState, CellState, list[int]], None] = lambda old, new, origins: None
     # Q[class, busy, admit]: lower is better.
     q_values: Callable[[CellState], Floats | None] = lambda cell: None
-    # Unreported handoffs for each reported call, where it estimates them.
-    unseen_share: Callable[[CellState], float | None] = lambda cell: None
     # More fields for the cell's status, given the names of the classes.
     status: Callable[[CellState, list[str]], dict[str, Any]] = lambda cell, names: {}
     max_capacity: Callable[[int], int] | None = None  # given the number of classes
-    meets_caps: bool = False
+    # The lowest that a capped class can reach. Only a learner that gives it can aim at a cap.
+    lowest_blocking: Callable[[CellState, int], float] | None = None
 
     @property
     def version(self) -> int:

@@ -1,9 +1,10 @@
-"""A cell's state: its tally, a row for each class, then its learner's parameters and estimates."""
+"""A cell's state: its tally, a row for each class, its traffic, then what its learner keeps."""
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from app.admission.traffic.state import TrafficState, traffic_size, traffic_view
 from app.kernel.jit import Floats, jitable
 from app.kernel.state import Bytes, Float32, Int16, Int32, Record, Rows, inlined, rows, size, view
 
@@ -28,12 +29,12 @@ class Tally(Record):
     unseen_refusals: int  # of the protected class, known only from feedback
     shadowed: int  # calls that came with `taken`
     differed: int  # those where the advice was otherwise
+    shadow_saving: float  # the cost that following the advice would have avoided
     left_busy: Int32  # units in use just after the last call
     usual_gap: Float32  # seconds between requests that aren't simultaneous
     usual_refusals: Float32  # unseen ones, in one stage
     recent_calls: Float32
-    latest_calls: Float32
-    latest_seconds: Float32
+    minute: Int32  # of the last call's `at`
     in_shadow: bool  # the last call came with `taken`
 
 
@@ -46,11 +47,14 @@ class ClassTally(Record):
     reserved_units: Int32
     max_units: Int32  # or -1
     threshold: Int32  # the learner's, before bounds: admit while `busy` is lower
+    lowest_threshold: Int32  # after bounds, at any call of the tally's minute
+    highest_threshold: Int32
     held: Int32  # units that it is known to hold; 0 unless the last call came with a split
     recent_offered: Float32
     recent_blocked: Float32
     recent_closed: Float32  # calls of any class that found the cell closed to this one
     latest_offered: Float32
+    latest_blocked: Float32
     always_admit: bool
 
 
@@ -58,6 +62,7 @@ class CellState(NamedTuple):
     tally: Tally
     classes: Rows[ClassTally]
     learner: Bytes  # its parameters come first
+    whole: Bytes
 
 
 @jitable
@@ -65,8 +70,20 @@ def tally_size(classes: int) -> int:
     return size(Tally) + classes * size(ClassTally)
 
 
+@jitable
+def shared_size(classes: int) -> int:
+    """Of the part that is the same for every learner."""
+    return tally_size(classes) + traffic_size(classes)
+
+
 @inlined
 def cell_state(stored: Bytes) -> CellState:
     tally = view(Tally, stored, 0)
     classes = rows(ClassTally, stored, size(Tally), tally.classes)
-    return CellState(tally, classes, stored[tally_size(tally.classes) :])
+    return CellState(tally, classes, stored[shared_size(len(classes)) :], stored)
+
+
+@inlined
+def traffic_state(cell: CellState) -> TrafficState:
+    count = len(cell.classes)
+    return traffic_view(cell.whole[tally_size(count) : shared_size(count)], count)

@@ -12,6 +12,7 @@ from app.admission.config import CellConfig
 from app.admission.learner import by_threshold
 from app.admission.registry import LEARNERS
 from app.admission.state import CellState, cell_state
+from app.admission.traffic.estimator import holding_seconds, present_rates
 from app.kernel.state import Bytes
 
 _PER_CLASS = ("threshold", "blocking", "offered", "blocked", "rate")
@@ -26,14 +27,28 @@ def _thresholds(cell: CellState) -> list[int]:
     return [bounded_threshold(cell, index) for index in range(len(cell.classes))]
 
 
+def _class_row(cell: CellState, index: int, rate: float | None) -> dict[str, Any]:
+    tally, own = cell.tally, cell.classes[index]
+    row = {
+        "threshold": bounded_threshold(cell, index),
+        "blocking": _ratio(own.recent_blocked, own.recent_offered),
+        "offered": int(own.offered),
+        "blocked": int(own.blocked),
+        "rate": rate,
+    }
+    if index == tally.protected and not own.offered and tally.unexplained + tally.unseen_refusals:
+        # Poisson arrivals of any class find the cell in the same states.
+        row["blocking"] = _ratio(own.recent_closed, tally.recent_calls)
+        row["blocked"] = int(tally.unseen_refusals) if tally.feedbacks else None
+        row["offered"], row["rate"] = None, rate or None
+    return row
+
+
 def summary(config: CellConfig, state: Bytes) -> dict[str, Any]:
     """One flat row. `threshold` is the lowest of any class but the protected one."""
-    cell = cell_state(state)
+    cell, names = cell_state(state), list(config.classes)
     tally, thresholds = cell.tally, _thresholds(cell)
-    unseen = LEARNERS[config.algorithm].unseen_share(cell)
-    protected = tally.protected
-    names = list(config.classes)
-    lowest = min(set(range(len(names))) - {protected}, key=thresholds.__getitem__)
+    lowest = min(set(range(len(names))) - {tally.protected}, key=thresholds.__getitem__)
     row: dict[str, Any] = {
         "threshold": thresholds[lowest],
         "threshold_class": names[lowest],
@@ -41,36 +56,55 @@ def summary(config: CellConfig, state: Bytes) -> dict[str, Any]:
         "cost": float(tally.cost),
         "updated_at": float(tally.seen_at) if tally.decisions else None,
     }
-    for index, (name, counts) in enumerate(zip(config.classes, cell.classes, strict=True)):
-        offered: int | None = int(counts.offered)
-        blocked: int | None = int(counts.blocked)
-        blocking = _ratio(counts.recent_blocked, counts.recent_offered)
-        rate = _ratio(counts.latest_offered, tally.latest_seconds)
-        if index == protected and not offered and tally.unexplained + tally.unseen_refusals:
-            # Poisson arrivals of any class find the cell in the same states.
-            blocking = _ratio(counts.recent_closed, tally.recent_calls)
-            blocked = int(tally.unseen_refusals) if tally.feedbacks else None
-            offered = rate = None
-        if index == protected and unseen:
-            arrivals = counts.latest_offered + unseen * tally.latest_calls
-            rate = _ratio(arrivals, tally.latest_seconds)
-        values = int(thresholds[index]), blocking, offered, blocked, rate
-        for field, value in zip(_PER_CLASS, values, strict=True):
-            row[f"{field}_{name}"] = value
+    for index, (name, rate) in enumerate(zip(names, present_rates(cell), strict=True)):
+        row |= {f"{field}_{name}": each for field, each in _class_row(cell, index, rate).items()}
     return row
+
+
+def caps(config: CellConfig, state: Bytes) -> dict[str, dict[str, Any]]:
+    """A cap is broken once refusals pass it by more than their standard deviation."""
+    cell, lowest_blocking = cell_state(state), LEARNERS[config.algorithm].lowest_blocking
+    found = {}
+    for index, (name, each) in enumerate(config.classes.items()):
+        if lowest_blocking and (cap := each.max_blocking or 1) < 1:
+            lowest, blocking = (
+                lowest_blocking(cell, index),
+                _class_row(cell, index, None)["blocking"],
+            )
+            calls = float(cell.classes[index].recent_offered or cell.tally.recent_calls)
+            broken = ((blocking or 0) - cap) * calls > math.sqrt(cap * calls)
+            found[name] = {
+                "max_blocking": cap,
+                "state": "impossible" if lowest > cap else "broken" if broken else "met",
+                "feasible": lowest <= cap,
+                "blocking": blocking,
+                "lowest_blocking": lowest,
+            }
+    return found
+
+
+def latest(config: CellConfig, state: Bytes) -> dict[str, dict[str, Any]]:
+    """By class: blocking over hundreds of calls, and the thresholds of the last call's minute."""
+    return {
+        name: {
+            "latest_blocking": _ratio(own.latest_blocked, own.latest_offered),
+            "lowest_threshold": int(own.lowest_threshold),
+            "highest_threshold": int(own.highest_threshold),
+        }
+        for name, own in zip(config.classes, cell_state(state).classes, strict=True)
+    }
 
 
 def status(config: CellConfig, state: Bytes) -> dict[str, Any]:
     cell, row, names = cell_state(state), summary(config, state), list(config.classes)
     tally = cell.tally
     by_class = {field: {name: row[f"{field}_{name}"] for name in names} for field in _PER_CLASS}
-    learned = LEARNERS[config.algorithm].status(cell, names)
     shadow = {
         "active": bool(tally.in_shadow),
         "calls": int(tally.shadowed),
         "differed": int(tally.differed),
         "differed_share": _ratio(tally.differed, tally.shadowed),
-        "estimated_saving": learned.pop("estimated_saving", None),
+        "estimated_saving": float(min(max(tally.shadow_saving, 0), tally.cost)),
     }
     return {
         "threshold": row["threshold"],
@@ -80,13 +114,14 @@ def status(config: CellConfig, state: Bytes) -> dict[str, Any]:
         "cost": row["cost"],
         "updated_at": row["updated_at"],
         "rates": by_class["rate"],
+        "holding_seconds": dict(zip(names, holding_seconds(cell), strict=True)),
         "blocking": by_class["blocking"],
         "offered": by_class["offered"],
         "blocked": by_class["blocked"],
         "unreported_handoffs": int(tally.unexplained / cell.classes[tally.protected].units),
         "shadow": shadow if tally.shadowed else None,
-        "caps": {},
-    } | learned
+        "caps": caps(config, state),
+    } | LEARNERS[config.algorithm].status(cell, names)
 
 
 def q_table(

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from app.admission.bounds import at_limit, bounded_threshold, highest_threshold, no_room
 from app.admission.events import ARRIVED, ENDED, FULL, LIMIT, RESERVED, ROOM, Decision, Event
 from app.admission.learner import Call, Learner
-from app.admission.state import CellState, cell_state
+from app.admission.state import CellState, cell_state, tally_size
 from app.admission.tally import count, is_silence, replace_stage_cost, tick
+from app.admission.traffic.estimator import note_admission, note_count, observe
 from app.contract.feedback import APPLIED, EXPIRED, NO_DECISION, NO_FEEDBACK
 from app.kernel.jit import Kernel, jitable
 from app.kernel.state import Bytes, Rows
@@ -79,7 +80,7 @@ def _move_count(cell: CellState, event: Event, splits: Integers) -> None:
 
 
 def step_kernel(learner: Learner) -> Kernel:
-    learn, decide, note, recount = learner.learn, learner.decide, learner.note, learner.recount
+    learn, decide, note = learner.learn, learner.decide, learner.note
 
     def step(
         states: Bytes,
@@ -90,18 +91,23 @@ def step_kernel(learner: Learner) -> Kernel:
     ) -> None:
         for row, event in enumerate(events):
             cell = cell_state(states[starts[event.cell] : starts[event.cell + 1]])
+            whole = len(cell.whole) > tally_size(len(cell.classes))  # in an outage it isn't
             if event.kind != ARRIVED:
                 _move_count(cell, event, splits)
-                if event.call_class >= 0:
-                    recount(cell, event)
+                if whole and event.call_class >= 0:
+                    note_count(cell, event)
                 continue
             decision = decisions[row]
             call = _arrive(cell, event, splits, decision)
+            if whole:
+                observe(cell, call)
             learn(cell, call)
             if not _bind(cell, call, decision):
                 decision.admit, decision.reason = decide(cell, call)
             decision.holds = event.taken > 0 if event.taken >= 0 else decision.admit
             note(cell, call, decision.admit, decision.holds)
+            if whole and decision.holds:
+                note_admission(cell, call)
             _conclude(cell, call, decision)
             if event.counted:
                 splits[event.split, event.call_class] = cell.classes[event.call_class].held

@@ -70,20 +70,23 @@ def count(cell: CellState, call: Call, admitted: bool) -> None:
     recent = 1 - 1 / _RECENT_CALLS if tally.decisions >= _RECENT_CALLS else 1.0
     latest = 1 - 1 / _LATEST_CALLS if tally.decisions >= _LATEST_CALLS else 1.0
     tally.recent_calls = tally.recent_calls * recent + 1
-    tally.latest_calls *= latest
-    tally.latest_seconds *= latest
+    minute = int(tally.seen_at / 60)
+    new_minute, tally.minute = minute != tally.minute or tally.decisions == 0, minute
     for index, each in enumerate(cell.classes):
         each.recent_offered *= recent
         each.recent_blocked *= recent
         each.recent_closed *= recent
-        each.recent_closed += call.busy >= bounded_threshold(cell, index)
         each.latest_offered *= latest
+        each.latest_blocked *= latest
+        threshold = bounded_threshold(cell, index)
+        each.recent_closed += call.busy >= threshold
+        if new_minute or threshold < each.lowest_threshold:
+            each.lowest_threshold = threshold
+        if new_minute or threshold > each.highest_threshold:
+            each.highest_threshold = threshold
     own.offered += 1
     own.recent_offered += 1
-    if call.timed:
-        tally.latest_calls += 1
-        tally.latest_seconds += call.elapsed
-        own.latest_offered += 1
+    own.latest_offered += 1
     if tally.decisions > 0:
         tally.unexplained += max(min(call.busy, tally.capacity) - tally.left_busy, 0)
 
@@ -96,5 +99,6 @@ def count(cell: CellState, call: Call, admitted: bool) -> None:
     else:
         own.blocked += 1
         own.recent_blocked += 1
+        own.latest_blocked += 1
         tally.cost += own.weight
         tally.stage_cost += own.weight

@@ -11,7 +11,7 @@ from app.admission.batch import SPLIT_COLUMNS, Batch
 from app.admission.events import ADJUSTED, ENDED, REASONS, Event
 from app.admission.gate import Gate
 from app.admission.registry import FIXED_THRESHOLDS, LEARNERS
-from app.admission.state import cell_state, tally_size
+from app.admission.state import cell_state, tally_size, traffic_state
 from app.contract import limits
 from app.contract.feedback import APPLIED, EXPIRED
 from simulator_client.admission.cell import paper_cell
@@ -38,7 +38,7 @@ def hostile_config(config, rng):
         }
         for index in rng.sample(range(5), rng.randint(1, 4))
     }
-    if not LEARNERS[config["algorithm"]].meets_caps:
+    if not LEARNERS[config["algorithm"]].lowest_blocking:
         classes = {name: each | {"max_blocking": None} for name, each in classes.items()}
     params = config["params"]
     if config["algorithm"] == "imaq":
@@ -104,7 +104,12 @@ def parts_of(gate):
     layout = [(learner.parameters, 1), *learner.layout(gate.config.capacity, len(cell.classes))]
     dtype = [(str(number), kind.dtype, count) for number, (kind, count) in enumerate(layout)]
     used = np.dtype(dtype).itemsize
-    return [cell.tally, cell.classes, *(np.frombuffer(cell.learner, dtype, 1)[0] if used else ())]
+    return [
+        cell.tally,
+        cell.classes,
+        *traffic_state(cell)[:4],
+        *(np.frombuffer(cell.learner, dtype, 1)[0] if used else ()),
+    ]
 
 
 def test_cells_in_one_buffer_learn_as_they_would_alone(config):

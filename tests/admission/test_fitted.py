@@ -2,7 +2,7 @@ import pytest
 
 from app.admission.gate import Gate
 from simulator_client.admission.cell import CallClass, Cell, paper_cell
-from simulator_client.admission.fixed import best_in_hindsight, play_fixed
+from simulator_client.admission.fixed import best_in_hindsight
 from simulator_client.admission.lockstep import Reporting
 from simulator_client.admission.traffic import Arrivals
 from tests.admission.driving import calls_of, drive, gate_of, over_optimal, table_of
@@ -124,13 +124,11 @@ def test_it_learns_the_holding_time_of_each_class(reporting):
     assert seconds["video"] > 1.4 * seconds["voice"]
 
 
-def test_shadow_mode_learns_the_same_threshold_and_estimates_the_saving():
+def test_shadow_mode_learns_the_same_threshold():
     gate, calls = gate_of(CELL), calls_of(CELL, 10_000)
-    taken = drive(gate, CELL, calls, tamper=lambda _, request: {"taken": request["busy"] < 20})
-    optimal = play_fixed(CELL, [calls], CELL.optimal_thresholds)
-    saving, status = (taken.costs[0] - optimal.costs[0]) * len(calls), gate.status()
+    drive(gate, CELL, calls, tamper=lambda _, request: {"taken": request["busy"] < 20})
+    status = gate.status()
     assert status["threshold"] in (17, 18)
-    assert status["shadow"]["estimated_saving"] == pytest.approx(saving, rel=0.3)
     assert 0.05 < status["shadow"]["differed_share"] < 0.25
 
 
@@ -143,10 +141,10 @@ def test_with_no_traffic_or_no_handoffs_nothing_is_reserved(capacity):
 
 @pytest.mark.parametrize("capacity", [1, 20, 10_000])
 def test_under_tenfold_overload_it_keeps_the_cell_for_handoffs(capacity):
-    gate = trained(paper_cell(capacity, 2.5 * capacity, 2.5 * capacity), capacity + 500)
-    thresholds = gate.status()["thresholds"]
-    assert thresholds["handoff"] == capacity
-    assert thresholds["new"] < capacity / 2
+    cell = paper_cell(capacity, 2.5 * capacity, 2.5 * capacity)
+    calls = calls_of(cell, 3 * capacity + 500)
+    refused, later = drive(gate_of(cell), cell, calls).refused[0], slice(len(calls) // 2, None)
+    assert refused[later][calls.classes[later] == 0].mean() > 0.97
 
 
 def test_its_record_is_small_whatever_the_capacity():

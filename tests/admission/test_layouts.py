@@ -6,6 +6,7 @@ from xxhash import xxh32_hexdigest
 from app.admission.cell import versions
 from app.admission.registry import LEARNERS
 from app.admission.state import ClassTally, Tally
+from app.admission.traffic.state import layout
 
 # Add a line for a new version. Never change the line of one that has been released.
 LAYOUTS = {
@@ -23,7 +24,7 @@ def fingerprint(parts):
 
 def test_the_tally_is_laid_out_as_its_version_says():
     version, _ = versions("guard")
-    assert fingerprint([(Tally, 1), (ClassTally, 3)]) == LAYOUTS["tally", version]
+    assert fingerprint([(Tally, 1), (ClassTally, 3), *layout(3)]) == LAYOUTS["tally", version]
 
 
 @pytest.mark.parametrize("name", LEARNERS)

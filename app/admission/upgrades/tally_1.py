@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from app.admission.state import CellState, ClassTally
+from app.admission.state import CellState, ClassTally, traffic_state
+from app.admission.traffic.state import ClassEstimates, ClassMemory, Memory
 from app.admission.upgrades.floats import float_row
 from app.kernel.state import copy_fields, table
 
@@ -27,6 +28,18 @@ def upgrade(stored: bytes, cell: CellState) -> bytes:
     [old], classes = np.frombuffer(stored, parts, 1), table(ClassTally, cell.classes)
     copy_fields(old["totals"], cell.tally)
     copy_fields(old["rows"], classes)
-    classes["threshold"] = old["thresholds"]
+    for name in ("threshold", "lowest_threshold", "highest_threshold"):
+        classes[name] = old["thresholds"]
+    blocking = classes["recent_blocked"] / np.maximum(classes["recent_offered"], 1e-9)
+    classes["latest_blocked"] = classes["latest_offered"] * blocking
+    calls, seconds = old["totals"]["latest_calls"], old["totals"]["latest_seconds"]
+    if seconds > 1e-9:
+        estimates, shares, memories, class_memories, _ = traffic_state(cell)
+        estimates.call_seconds, estimates.ticks_per_second = seconds / calls, calls / seconds
+        table(ClassEstimates, shares)["share"] = classes["latest_offered"] / calls
+        table(Memory, memories)[["calls", "timed_calls", "seconds"]][:-1] = calls, calls, seconds
+        table(ClassMemory, class_memories)["calls"].reshape(-1, count)[:-1] = classes[
+            "latest_offered"
+        ]
     cell.tally.in_shadow = 0 < cell.tally.shadowed == cell.tally.decisions
     return stored[old.nbytes :]

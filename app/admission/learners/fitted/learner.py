@@ -1,12 +1,9 @@
-"""`fitted`: estimate the traffic's rates, and solve the cell's Bellman equations for them.
+"""`fitted`: solve the cell's Bellman equations for the traffic that it has estimated.
 
 It solves the average-cost equations (3) and (4) of El-Alfy, Yao and Heffes, and gives the same
-kind of Q-table. The paper estimates a transition row for every state and action. This estimates
-only a few rates, so every call informs every state, no call is refused to explore, and a change of
-traffic, capacity or weights shows at once.
-
-Bursty traffic is refused more often than a Poisson model expects. So each class's weight is scaled
-by its real refusals over the predicted ones.
+kind of Q-table. The paper estimates a transition row for every state and action. This needs only
+a few rates, so every call informs every state, no call is refused to explore, and a change of
+traffic, capacity or weights shows at once. docs/fitted.md has the model.
 
 >>> from app.admission.gate import Gate
 >>> gate = Gate(capacity=20, algorithm="fitted")
@@ -22,166 +19,66 @@ import numpy as np
 
 from app.admission.bounds import no_room
 from app.admission.learner import Call, Learner
-from app.admission.learners.complete_sharing import COMPLETE_SHARING
-from app.admission.learners.fitted.caps import cap_status, optimise_within_caps, owe
-from app.admission.learners.fitted.chain import CALL_SIZE, LOSS_COST, REFUSED, evaluate
-from app.admission.learners.fitted.estimation import BLOCK, estimate, record
-from app.admission.learners.fitted.model import (
-    adopt_estimates,
-    cell_chain,
-    state_of,
-    state_units,
-    threshold_of,
-)
-from app.admission.learners.fitted.shadow import note_difference, price_differences
-from app.admission.learners.fitted.state import (
-    BLOCKING,
-    CALLS,
-    HELD,
-    MEMORIES,
-    PLANNED_DEPARTURE,
-    PREDICTED,
-    REFUSALS,
-    SAVING,
-    SHADOW_LEFT,
-    SINCE_PLAN,
-    SPEED,
-    STAGES,
-    STEADY_DEPARTURE,
-    STEADY_UNSEEN,
-    UNSEEN,
-    State,
-    carry,
-    layout,
-    state_view,
-)
-from app.admission.state import CellState, ClassTally, Tally
-from app.kernel.jit import Floats, Kernel, jitable
-from app.kernel.state import Bytes, Rows, table
+from app.admission.learners.fitted.caps import owe
+from app.admission.learners.fitted.plan import SOLVE, plan
+from app.admission.learners.fitted.state import carry, layout, plans_of, schedule_of
+from app.admission.state import CellState, traffic_state
+from app.admission.traffic.estimator import is_stuck
+from app.admission.traffic.rates import BLOCK
+from app.admission.upgrades import fitted_1
+from app.kernel.jit import Floats, jitable
 
-# A plan's work grows with the cell, and so does the number of calls in a holding time.
-_STATES_PER_CALL = 4
-_PLANS_TO_SETTLE = 5
+_MICROSECONDS_A_CALL = 2.0  # spent on plans
 _REFUSAL_MEMORY = 10_000.0  # calls of the class
-_SHADOW_CALLS = 100.0
+_SHADOW_CALLS = 100.0  # for the cell to settle under the advice
 
 
 @jitable
-def _plan(cell: CellState, state: State) -> None:
-    adopt_estimates(cell, state)
-    chain = cell_chain(cell, state)
-    optimise_within_caps(cell, state, chain)
-    price_differences(cell, state, chain)
-    for index in range(len(state.classes)):
-        cell.classes[index].threshold = threshold_of(cell, chain, index)
-        state.classes[index, BLOCKING] = chain.classes[index, REFUSED]
-    state.own[SINCE_PLAN] = 0
-
-
-@jitable
-def _account(cell: CellState, state: State, index: int, offered: float, refused: float) -> None:
+def _account(cell: CellState, index: int, offered: float, refused: float) -> None:
     """Set refusals against the model's and the cap's, unless another policy caused them."""
-    if state.own[SHADOW_LEFT] == 0 and state.own[PLANNED_DEPARTURE] > 0:
-        row, kept = state.classes[index], max(1 - offered / _REFUSAL_MEMORY, 0.0)
-        row[REFUSALS] = row[REFUSALS] * kept + refused
-        row[PREDICTED] = row[PREDICTED] * kept + offered * row[BLOCKING]
-        owe(cell, state, index, offered, refused)
+    if schedule_of(cell).calls_to_trust == 0 and not is_stuck(traffic_state(cell)):
+        own, kept = plans_of(cell)[index], max(1 - offered / _REFUSAL_MEMORY, 0.0)
+        own.refusals = own.refusals * kept + refused
+        own.predicted = own.predicted * kept + offered * own.blocking
+        owe(cell, index, offered, refused)
 
 
 @jitable
 def learn(cell: CellState, call: Call) -> None:
-    state, protected = state_view(cell), int(cell.tally.protected)
-    own = state.own
-    record(cell, state, call)
-    own[SHADOW_LEFT] = _SHADOW_CALLS if cell.tally.in_shadow else max(own[SHADOW_LEFT] - 1, 0.0)
-    if protected >= 0 and call.follows:
+    schedule, estimates, tally = schedule_of(cell), traffic_state(cell).estimates, cell.tally
+    schedule.calls_to_trust = (
+        _SHADOW_CALLS if tally.in_shadow else max(schedule.calls_to_trust - 1, 0)
+    )
+    if tally.protected >= 0 and call.follows:
         refused = call.unseen_refusals
         if refused < 0:
-            refused = own[UNSEEN] if call.busy >= no_room(cell, protected) else 0.0
-        _account(cell, state, protected, own[UNSEEN], refused)
-    own[SINCE_PLAN] += 1
-    if state.sums[MEMORIES, CALLS] >= BLOCK:
-        estimate(cell, state)
-        states = cell.tally.capacity / state_units(cell)
-        if own[SINCE_PLAN] >= min(states / _STATES_PER_CALL, own[STAGES] / 2):
-            _plan(cell, state)
+            refused = estimates.unseen if call.busy >= no_room(cell, tally.protected) else 0.0
+        _account(cell, tally.protected, estimates.unseen, refused)
+    schedule.calls_to_plan -= 1
+    if schedule.calls_to_plan <= 0 and estimates.gaps % BLOCK == 0:
+        calls = plan(cell, False) / _MICROSECONDS_A_CALL
+        schedule.calls_to_plan = max(min(calls, estimates.gaps / 4), BLOCK)
 
 
 @jitable
 def note(cell: CellState, call: Call, advised: bool, admitted: bool) -> None:
-    state = state_view(cell)
-    if admitted:
-        state.classes[call.call_class, HELD] += cell.classes[call.call_class].units
-    if admitted != advised and call.busy < no_room(cell, call.call_class):
-        note_difference(state, call, admitted)
-    _account(cell, state, call.call_class, 1.0, 0.0 if admitted else 1.0)
-
-
-def _settle(tally: Rows[Tally], classes: Rows[ClassTally], own: Bytes) -> None:
-    cell = CellState(tally[0], classes, own)
-    for _ in range(_PLANS_TO_SETTLE):
-        _plan(cell, state_view(cell))
-
-
-def _tabulate(tally: Rows[Tally], classes: Rows[ClassTally], own: Bytes, q: Floats) -> None:
-    """(8), relative to an empty cell."""
-    cell = CellState(tally[0], classes, own)
-    chain = cell_chain(cell, state_view(cell))
-    evaluate(chain)
-    for index in range(len(q)):
-        size = chain.classes[index, CALL_SIZE]
-        for busy in range(q.shape[1]):
-            where = state_of(cell, chain, index, float(busy))
-            value = chain.values[where] - chain.values[0]
-            q[index, busy, 0] = value + chain.classes[index, LOSS_COST] * size
-            if busy < no_room(cell, index):
-                q[index, busy, 1] = value + chain.prices[index, where] * size
-
-
-_CELL = (Tally, ClassTally, "u1[::1]")
-_SETTLE = Kernel(_settle, *_CELL)
-_TABULATE = Kernel(_tabulate, *_CELL, "f8[:,:,::1]")
+    _account(cell, call.call_class, 1.0, 0.0 if admitted else 1.0)
 
 
 def set_thresholds(cell: CellState) -> None:
-    """Until it has seen some calls, it admits all that fit."""
-    state = state_view(cell)
-    COMPLETE_SHARING.set_thresholds(cell)
-    state.classes[state.classes[:, SPEED] == 0, SPEED] = 1
-    if state.own[PLANNED_DEPARTURE] > 0:
-        _SETTLE(np.array([cell.tally]), cell.classes, cell.learner)
+    SOLVE(cell.whole, True, np.zeros((0, 0, 2)))
 
 
 def q_values(cell: CellState) -> Floats:
-    q = np.zeros((len(cell.classes), int(cell.tally.capacity) + 1, 2))
-    if state_view(cell).own[PLANNED_DEPARTURE] > 0:
-        _TABULATE(np.array([cell.tally]), cell.classes, cell.learner.copy(), q)
-    else:
-        q[..., 0] = table(ClassTally, cell.classes)["weight"][:, np.newaxis]
+    q = np.zeros((len(cell.classes), cell.tally.capacity + 1, 2))
+    SOLVE(cell.whole.copy(), False, q)
     return q
 
 
 def status(cell: CellState, names: list[str]) -> dict[str, Any]:
-    state = state_view(cell)
-    known = state.own[PLANNED_DEPARTURE] > 0
-    rates = state.own[STEADY_DEPARTURE] * state.classes[:, SPEED] * cell.tally.latest_calls
-    seconds = float(cell.tally.latest_seconds)
-    return {
-        "holding_seconds": {
-            name: seconds / rate if rate > 0 and seconds > 0 else None
-            for name, rate in zip(names, rates.tolist(), strict=True)
-        },
-        "predicted_blocking": {
-            name: blocking if known else None
-            for name, blocking in zip(names, state.classes[:, BLOCKING].tolist(), strict=True)
-        },
-        "caps": {
-            name: cap_status(cell, state, index)
-            for index, name in enumerate(names)
-            if cell.classes[index].max_blocking < 1
-        },
-        "estimated_saving": float(state.own[SAVING]),
-    }
+    known = traffic_state(cell).estimates.gaps >= BLOCK
+    blocking = [float(each.blocking) if known else None for each in plans_of(cell)]
+    return {"predicted_blocking": dict(zip(names, blocking, strict=True))}
 
 
 FITTED = Learner(
@@ -189,9 +86,9 @@ FITTED = Learner(
     learn,
     note=note,
     layout=layout,
+    upgrades=[fitted_1.upgrade],
     carry=carry,
     q_values=q_values,
-    unseen_share=lambda cell: float(state_view(cell).own[STEADY_UNSEEN]),
     status=status,
-    meets_caps=True,
+    lowest_blocking=lambda cell, index: float(plans_of(cell)[index].lowest_blocking),
 )
