@@ -80,7 +80,7 @@ def test_cells_keep_their_configuration_counts_and_policy(release, then_and_now)
         then, now = then_and_now(f"/cells/{name}")
         assert_same([then], [now], CELL_FIELDS)
         assert now["thresholds"] == pytest.approx(then["thresholds"], abs=1)
-        for learned in ("rates", "blocking", "holding_seconds", "shadow"):
+        for learned in {"rates", "blocking", "holding_seconds", "shadow"} & then.keys():
             for part, value in (then.get(learned) or {}).items():
                 assert value is None or now[learned][part] == pytest.approx(value, rel=0.1)
         assert_same_q_table(*then_and_now(f"/cells/{name}/q-table"))

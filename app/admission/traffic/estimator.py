@@ -1,6 +1,5 @@
 """What every cell does to follow its traffic, whatever its learner."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -135,26 +134,29 @@ def carry_traffic(old: CellState, new: CellState, origins: list[int]) -> None:
 
 
 def holding_seconds(cell: CellState) -> list[float | None]:
-    """(11). Counted calls that are never released would lengthen the filter's."""
-    traffic = traffic_state(cell)
-    ticks, known = float(traffic.estimates.ticks_per_second), traffic.estimates.gaps >= BLOCK
-    seconds: list[float | None] = []
-    for own in traffic.classes:
-        longest = math.inf
-        if own.ended >= BLOCK:
-            longest = float(own.ended_seconds / own.ended * (1 + 2 * own.calls / own.ended))
-        seconds.append(min(math.exp(-own.log_speed) / ticks, longest) if known and ticks else None)
-    return seconds
+    """(11). The filter has the scale. Counted calls that are never released would lengthen it."""
+    estimates, classes, _, sums, _ = traffic_state(cell)
+    if estimates.gaps < BLOCK or not estimates.ticks_per_second:
+        return [None] * len(classes)
+    own = table(ClassEstimates, classes)
+    held = table(ClassMemory, sums)["held"].reshape(MEMORIES + 1, -1)[MEMORIES - 1] + 1e-3
+    scale = (held @ own["departure"]) / (held @ np.exp(own["log_speed"]))
+    seconds = (scale / estimates.ticks_per_second / own["departure"]).tolist()
+    for index, each in enumerate(classes):
+        if each.ended >= BLOCK:
+            longest = each.ended_seconds / each.ended * (1 + 2 * each.calls / each.ended)
+            seconds[index] = min(seconds[index], float(longest))
+    return list(seconds)
 
 
 def present_rates(cell: CellState) -> list[float | None]:
     """Arrivals a second, as a learner acts on them."""
     estimates, classes = traffic_state(cell)[:2]
-    seconds, unseen = float(estimates.call_seconds), float(estimates.unseen)
-    return [
-        (float(own.share) + unseen * (index == cell.tally.protected)) / seconds if seconds else None
-        for index, own in enumerate(classes)
-    ]
+    if not estimates.call_seconds:
+        return [None] * len(classes)
+    shares = [float(own.share) for own in classes]
+    shares[cell.tally.protected] += float(estimates.unseen)
+    return [each / float(estimates.call_seconds) for each in shares]
 
 
 def steady_traffic(cell: CellState) -> Traffic | None:

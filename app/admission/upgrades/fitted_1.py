@@ -38,13 +38,14 @@ def upgrade(stored: bytes, cell: CellState) -> None:
     if not totals["steady_departure"]:
         return
     copy_fields(totals, estimates)
+    kept = old["memories"][[0, *range(_MEMORIES)]]  # version 2 has a shorter one too
     estimates.rise_noise, estimates.change_noise = old["noise"]["rise"], old["noise"]["change"]
     memories, classes = table(Memory, traffic.memories), table(ClassEstimates, traffic.classes)
-    copy_fields(old["memories"]["sums"], memories)
+    copy_fields(kept["sums"], memories)
     memories["timed_calls"] = memories["calls"]
     memories["seconds"] = memories["calls"] * estimates.call_seconds
     for name in ("calls", "held"):
-        table(ClassMemory, traffic.class_memories)[name] = old["memories"][name].ravel()
+        table(ClassMemory, traffic.class_memories)[name] = kept[name].ravel()
     classes["share_noise"] = old["noise"]["shares"]
     classes["calls"] = rows["held"] / [each.units for each in cell.classes]
     classes["departure"] = totals["departure"] * rows["speed"]

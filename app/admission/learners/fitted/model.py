@@ -44,8 +44,8 @@ def arrival_rate(cell: CellState, index: int) -> float:
     traffic, own, lightest = traffic_state(cell), cell.classes[index], math.inf
     for each in cell.classes:
         lightest = min(lightest, each.weight / each.units)
-    weight = max(own.weight / own.units, 1e-9)
-    expected = _EXPECTED_SHARE * weight / (weight + _HALF_EXPECTED * max(lightest, 1e-9))
+    worth = max(own.weight / own.units / max(lightest, 1e-9), 1 / max(own.max_blocking, 1e-9))
+    expected = _EXPECTED_SHARE / (1 + (_HALF_EXPECTED / worth) ** 2)
     unseen = traffic.estimates.unseen if index == cell.tally.protected else 0.0
     return max(traffic.classes[index].share + unseen, expected)
 
