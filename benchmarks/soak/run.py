@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from benchmarks.ledger import Counts, Ledger
+from benchmarks.soak.counted_calls import CountedCalls
 from benchmarks.soak.scenes import Scene
 from guardband_client import Client
 from simulator_client.server import Server
@@ -22,7 +23,7 @@ class Part(Protocol):
     def difference(self) -> int: ...
 
 
-PARTS: dict[str, Callable[[str], Part]] = {}
+PARTS: dict[str, Callable[[str], Part]] = {"counted calls": CountedCalls}
 
 
 class Outcome(NamedTuple):

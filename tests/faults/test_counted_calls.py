@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx
 import pytest
 
@@ -11,6 +13,25 @@ from tests.conftest import patient_client
 def link(own_redis):
     with FaultyLink(own_redis.port) as link:
         yield link
+
+
+def test_calls_that_race_through_two_workers_fill_the_cell_and_no_more(tmp_path, store_options):
+    with Server(tmp_path, store_options) as one, Server(tmp_path, store_options) as two:
+        clients = [patient_client(each) for each in (one, two)]
+        clients[0].put_cell("trunk", capacity=20, algorithm="complete-sharing")
+
+        def admit(call_id, client):
+            return client.admit("trunk", call_id=call_id).admit
+
+        with ThreadPoolExecutor(16) as pool:
+            for burst in range(5):
+                twice = [f"{burst}-{number // 2}" for number in range(60)]
+                admitted = list(pool.map(admit, twice, clients * 30))
+                assert admitted[::2] == admitted[1::2]
+                assert sum(admitted[::2]) == 20
+                released = pool.map(lambda x, at: at.release("trunk", x), twice, clients * 30)
+                assert sum(released) == 20
+        assert clients[1].get("cells", "trunk")["busy"] == 0
 
 
 def test_without_the_store_nothing_is_promised_and_nothing_retried_is_lost(tmp_path, link):

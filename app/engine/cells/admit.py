@@ -28,10 +28,11 @@ class Admissions:
 
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         attempt = Attempt(self._store, requests, [keys.cell(each["cell_id"]) for each in requests])
+        counted = [position for position, each in enumerate(requests) if each.get("busy") is None]
         digests = {
             position: call_record.digest(call_id)
-            for position, request in enumerate(requests)
-            if (call_id := request.get("call_id"))
+            for position in counted
+            if (call_id := requests[position].get("call_id"))
         }
         calls = await attempt.read(
             [keys.call(requests[position]["cell_id"], each) for position, each in digests.items()]
@@ -41,7 +42,7 @@ class Admissions:
         attempt.answer_repeats(generations.get)
 
         decisions, now, results = Decisions(), time.time(), attempt.results
-        counters = self._counters(attempt, requests, cells, decisions)
+        counters = self._counters(cells, {attempt.keys[each] for each in counted}, decisions)
         for (position, digest), stored in zip(digests.items(), calls, strict=True):
             if counter := counters.get(attempt.keys[position]):
                 counter.ledger.load(digest, stored)
@@ -132,22 +133,13 @@ class Admissions:
         return cells, refusals
 
     def _counters(
-        self,
-        attempt: Attempt,
-        requests: Sequence[Request],
-        cells: dict[str, PackedCell],
-        decisions: Decisions,
+        self, cells: dict[str, PackedCell], asked: set[str], decisions: Decisions
     ) -> dict[str, CallCounter]:
-        """For each cell that holds counted calls, or is asked about one."""
-        counting = {key for key, cell in cells.items() if cell.count and cell.count.held}
-        counting.update(
-            key
-            for key, request in zip(attempt.keys, requests, strict=True)
-            if request.get("busy") is None and key in cells
-        )
+        """For each cell that holds counted calls, or is `asked` about one."""
         return {
-            key: CallCounter(keys.name_in(key) or "", cells[key], decisions, self._retry_window)
-            for key in counting
+            key: CallCounter(keys.name_in(key) or "", cell, decisions, self._retry_window)
+            for key, cell in cells.items()
+            if key in asked or (cell.count and cell.count.held)
         }
 
     async def _load_due(

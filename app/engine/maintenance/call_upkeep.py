@@ -10,7 +10,7 @@ from app.engine.records import call_record, keys
 from app.engine.records.cell_record import PackedCell
 from app.store.protocol import Store
 
-_CELLS = 200  # looked at in one round
+_CELLS = 50  # looked at in one round
 _CALLS = 250  # in one step
 _PAUSE_SECONDS = 0.002
 _STRAGGLER_SECONDS = 60  # a generation is listed before its first write, which may be this late

@@ -118,7 +118,11 @@ def test_a_refusal_says_when_to_retry_and_an_emergency_call_still_gets_through(s
     refusal = phone.call(uri=b"sip:1125@127.0.0.1")
     assert refusal.startswith(b"SIP/2.0 503")
     assert b"\r\nRetry-After: 7\r\n" in refusal
-    emergencies = [b"sip:112@127.0.0.1", b"urn:service:sos.fire", b"sip:911@127.0.0.1"]
+    emergencies = [
+        b"sip:112;phone-context=+44@127.0.0.1",
+        b"urn:service:sos.fire",
+        b"sip:911@127.0.0.1",
+    ]
     assert [phone.status(uri=each) for each in emergencies] == [200, 200, 503]
 
 
@@ -192,6 +196,24 @@ def test_it_fits_a_configuration_with_dialogs_and_replies_of_its_own(site, tmp_p
     assert place([Call(0, each, 0.1) for each in "123"], proxy.port) == [200, 200, 486]
     site.wait_for_busy(0)
     assert site.status()["offered"] == {"new": 2, "priority": 0, "video": 1}
+
+
+def test_a_call_that_is_admitted_but_never_relayed_is_released(site, tmp_path):
+    included = (INTEGRATION / "guardband.cfg").read_text().replace("autoexpire=200", "autoexpire=5")
+    routing = """
+        route(GUARDBAND_ADMIT);
+        if ($rU == "2") { sl_send_reply("486", "Busy Here"); exit; }
+        if ($rU == "3") $du = "sip:127.0.0.1;transport=tcp";
+        if (!t_relay()) sl_reply_error();
+        exit;
+    """
+    modules = included + 'modparam("htable", "timer_interval", 1)'
+    host = host_configuration(tmp_path, routing=routing, modules=modules)
+    phone = site.phone(site.proxy(configuration=host))
+    statuses = [phone.status(uri=b"sip:%d@127.0.0.1" % each) for each in (1, 2, 3)]
+    assert [each == 200 for each in statuses] == [True, False, False]
+    site.wait_for_busy(1)
+    assert site.client.get("cells", site.cell_id, "calls")[0]["call_id"].count("-0~") == 1
 
 
 def test_a_restart_frees_the_calls_of_that_proxy_alone(site):
