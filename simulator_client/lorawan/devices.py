@@ -29,9 +29,10 @@ class Devices:
         self._unanswered: Integers = np.zeros(shape, np.int64)
 
     def as_heard(self, heard: Flags) -> Integers:
-        """The server's belief. A rate that it didn't command resets the rest, as in ChirpStack."""
+        """The server's belief. A rate that it didn't command resets the power, as in ChirpStack."""
         surprising = heard & (self._believed[..., RATE] != self.settings[..., RATE])
-        self._believed[surprising] = self.settings[surprising] * [1, 0, 0] + [0, 0, 1]
+        self._believed[surprising, RATE] = self.settings[surprising, RATE]
+        self._believed[surprising, POWER] = 0
         return self._believed
 
     def answer(self, heard: Flags, wanted: Integers, downlink_arrives: Flags) -> Flags:

@@ -43,18 +43,19 @@ def write(stored: StoredSetting, setting: Setting) -> None:
 
 
 @jitable
-def setting_of(commands: Commands, uplink: UplinkRow, lost: int, afresh: bool) -> Setting:
-    """The setting of a heard frame. `afresh`: a rejoin or back-off has undone all commands."""
+def setting_of(commands: Commands, uplink: UplinkRow, lost: int, restarted: bool) -> Setting:
+    """The setting of a heard frame."""
     in_use, sent, advised = read(commands.in_use), read(commands.sent), read(commands.advised)
-    rate = uplink.data_rate
-    power, copies = 0, 1  # what a server assumes when a device picks a rate by itself
-    if not afresh and not uplink.shadow:
+    rate, power, copies = uplink.data_rate, 0, 1
+    if not restarted and not uplink.shadow:
         if rate == sent.data_rate:
             _, power, copies = sent
-        elif rate == in_use.data_rate and lost < BACK_OFF_FRAMES:
-            _, power, copies = in_use
-        elif rate == advised.data_rate:  # a controller that is quicker than a bridge
+        elif lost >= BACK_OFF_FRAMES:  # backing off keeps the copies
+            copies = sent.nb_trans
+        elif rate == advised.data_rate != in_use.data_rate:  # it came quicker than by a bridge
             _, power, copies = advised
+        else:
+            power, copies = in_use.tx_power_index * (rate == in_use.data_rate), in_use.nb_trans
     if uplink.tx_power_index != NOT_GIVEN:
         power = uplink.tx_power_index
     if uplink.nb_trans != NOT_GIVEN:

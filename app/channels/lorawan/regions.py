@@ -13,8 +13,9 @@ from app.kernel.jit import jitable
 DB_PER_POWER_INDEX = 2
 HEADER_BYTES = 13  # around the application's payload
 MOST_RATES = 6
-MOST_SETTINGS = 32
+MOST_SETTINGS = 28
 
+_LAST_COMMON_INDEX = 10  # older devices in US915 and AU915 refuse any lower power
 _PRICE = 0.1  # of one transmission at SF12 and full power, in delivered frames
 _MILLIAMPS = lora.MILLIAMPS | {17: 87, 20: 120}  # by dBm; the last two are the SX1276's PA_BOOST
 
@@ -53,7 +54,7 @@ class Region:
     @cached_property
     def settings(self) -> dict[str, Setting]:
         """Slowest first. Only SF7 has less than full power: elsewhere a faster rate saves more."""
-        rates, powers = range(len(self.payloads)), range(1, self.last_power_index + 1)
+        rates, powers = range(len(self.payloads)), range(1, _LAST_COMMON_INDEX + 1)
         cuts = [each for each in powers if self._milliwatts(each) < self._milliwatts(each - 1)]
         full = [Setting(rate, 0, copies) for rate in rates for copies in (1, 2, 3)]
         reduced = [Setting(rates[-1], index, copies) for index in cuts for copies in (1, 2)]

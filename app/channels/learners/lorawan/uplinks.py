@@ -104,7 +104,9 @@ def _learn(
     commands, gap = link.commands, counted.sent - 1
     before, sent = read(commands.in_use), read(commands.sent)
     backed_off = gap >= BACK_OFF_FRAMES and _seems_backed_off(link, uplink)
-    now = setting_of(commands, uplink, gap, counted.restarted or backed_off)
+    now = setting_of(commands, uplink, gap, counted.restarted)
+    if backed_off:
+        now = Setting(now.data_rate, 0, now.nb_trans)
     in_gap = sent if gap >= BACK_OFF_FRAMES and not uplink.shadow else now
     seen = uplink.tx_power_index != NOT_GIVEN or now.data_rate != before.data_rate
     _change_power(model, band, link, before, in_gap, 1.0 if seen else _COMMAND_LANDS)
@@ -143,7 +145,8 @@ def _seems_backed_off(link: Link, uplink: UplinkRow) -> bool:
     """After a long gap, a device may be at full power unseen. Only an unchanged SNR says not."""
     cut = DB_PER_POWER_INDEX * link.commands.sent.tx_power_index
     change = min(uplink.snr, HIGHEST_DB) - min(link.snr_db, HIGHEST_DB)
-    return cut > 0 and not uplink.shadow and abs(change) > cut / 2
+    unseen = uplink.tx_power_index == NOT_GIVEN and not uplink.shadow
+    return cut > 0 and unseen and abs(change) > cut / 2
 
 
 @jitable
