@@ -11,6 +11,7 @@ _WINDOW = 62  # how far behind the newest frame a late one still counts: the bit
 _MOST_LOST = 16_384  # LoRaWAN 1.0's MAX_FCNT_GAP. A longer leap is another counter.
 _NEAR = 16  # frames that events plausibly overtake one another by
 _OVERTAKING_SECONDS = 300.0  # and for how long
+_WRONG_CLOCK_SECONDS = 7 * 86_400.0  # or one event dated years ahead would expire all that follow
 _ROLLOVER_GAP = 1_024  # a 16-bit counter this near to its end wraps, rather than restarts
 
 
@@ -50,7 +51,7 @@ def count(counters: Counters, uplink: UplinkRow) -> Count:
         counter = previous
     ahead, seconds = _ahead(counter, uplink), uplink.at - counter.at
     other_session = not _same_session(counter, uplink)
-    if other_session and seconds < 0:
+    if other_session and _older(counter, uplink):
         return Count(EXPIRED, 0, False, False, 0.0)
     if counter.span == 0 or other_session or ahead > _MOST_LOST or _was_reset(counter, uplink):
         _swap(counters)
@@ -101,12 +102,17 @@ def _ahead(counter: Counter, uplink: UplinkRow) -> int:
 def _was_reset(counter: Counter, uplink: UplinkRow) -> bool:
     """Whether a frame that is behind the newest is from a counter that began again."""
     behind, seconds = -_ahead(counter, uplink), uplink.at - counter.at
-    if behind <= 0 or seconds < 0:
+    if behind <= 0 or _older(counter, uplink):
         return False
     if behind >= _WINDOW:
         return True
     overtaken = behind < _NEAR and seconds < _OVERTAKING_SECONDS
     return uplink.f_cnt < behind and not overtaken
+
+
+@jitable
+def _older(counter: Counter, uplink: UplinkRow) -> bool:
+    return counter.at - _WRONG_CLOCK_SECONDS < uplink.at < counter.at
 
 
 @jitable

@@ -6,8 +6,8 @@ from app.kernel.state import Record
 _MISSED_UPLINKS = 20  # that so many fail to come by chance has probability e^-20
 _MISSED_PERIODS = 2.0  # and for so many of its devices' periods, since they may all send at once
 _WITNESSES = 2.5  # the network must send this much more than the device, whose fault it may be
-_REMEMBERED_UPLINKS = 2_000
-_WRONG_CLOCK_SECONDS = 86_400.0
+_REMEMBERED_UPLINKS = 2_000  # enough to know the usual interval within a few percent
+_WRONG_CLOCK_SECONDS = 86_400.0  # an event this far back says that the latest time was wrong
 
 
 class Traffic(Record):

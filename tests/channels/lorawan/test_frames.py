@@ -32,6 +32,7 @@ def counted(frames):
         pytest.param([65_534, 1, 65_535, 2], 1, {}, id="rollover of 16 bits"),
         pytest.param([65_534, 65_537], 2, {}, id="no rollover at 16 bits"),
         pytest.param([2**32 - 2, 1, 2**32 - 1], 1, {}, id="rollover of 32 bits"),
+        pytest.param([(500, 1e9), (0, -1e9), 2], 1, {}, id="a reset after a wrong clock"),
         pytest.param([5, 40_000, 40_001], 0, {}, id="a leap past MAX_FCNT_GAP"),
         pytest.param([(5, 5, "a"), (9, 5, "b"), (10, 5, "b")], 0, {}, id="a rejoin"),
         pytest.param([(1, 5, "a"), (1, 5, "b")], 0, {}, id="a rejoin on the same counter"),

@@ -17,11 +17,12 @@ from app.kernel.jit import Mask, jitable
 _HEARD_TO_RECOVER = 3.0  # frames: one to notice, one to write the advice, one to carry it
 _BACK_OFF_LOSSES = 100.0  # about what an unheard device loses before its own back-off saves it
 _TENURE = 16.0  # frames over which the cost of misjudging a link is spread
-_COMMAND_COST = 0.1  # in delivered frames
+_COMMAND_COST = 0.1  # in delivered frames: a gateway hears nobody while it sends
 _REGRET_KEPT = 0.998  # a frame: a command must pay for itself within 500 frames
-_SHORTFALL_WEIGHT = 20.0  # of each loss beyond the target
+_SHORTFALL_WEIGHT = 20.0  # a point short of the target outweighs two transmissions at SF12
 _TARGET_SLACK = 0.8  # of the tolerated loss: what a new setting must keep to, or advice would flap
-_NEGLIGIBLE = 2e-5
+_NEGLIGIBLE = 2e-5  # a level this improbable can't outweigh the least difference in cost
+_STRANDING_LOSS = 0.1  # less than this delays a command by no time to speak of
 
 
 @jitable
@@ -66,7 +67,7 @@ def assess(model: Model, band: Band, power_index: int) -> None:
                         loss_1, loss_2 = loss_1 + mass, loss_2 + mass * copy
                         loss_3 += mass * copy * copy
                 faded = FADED[row, likeliest]
-                if faded > 0.1:
+                if faded > _STRANDING_LOSS:
                     chance = model.stepped[level] + levels[level] / _TENURE
                     risk_1 += chance * _stranding(faded)
                     risk_2 += chance * _stranding(faded * faded)

@@ -28,26 +28,27 @@ from app.kernel.jit import jitable
 _NETWORK_MEMORY = 200_000.0  # frames: enough to see forty steps at the prior's rate
 _LINK_MEMORY = 2_000.0  # frames: two weeks at one in ten minutes
 
-# Each prior is a value, and the evidence that it is worth.
+# Each prior is a value, and the evidence that it is worth. The manual has their reasons.
 _COLLISIONS, _COLLISIONS_COPIES = 0.001, 200.0  # hopeful, since repeats would hide that it is wrong
 _DROPPED, _DROPPED_FRAMES = 2e-4, 2_000.0
 _ALIKE, _ALIKE_FRAMES = 0.2, 5.0
-_MOST_ALIKE = 0.95
+_MOST_ALIKE = 0.95  # so that repeated frames still tell of collisions
 _DRIFT, _DRIFT_FRAMES = 0.01, 200.0  # dB² a frame
 _STEPS, _STEPS_FRAMES = 2e-4, 4_000.0
 _FEWEST_STEPS = 5e-5  # however calm a network has been
 _STEP_DB = 6.0  # the mean size of the prior's steps, beyond the smallest
-_LAW_CHECKPOINTS = 16.0
-_RAREST_LAW = 0.005
+_LAW_CHECKPOINTS = 16.0  # the worth of an even prior: two for each law
+_RAREST_LAW = 0.005  # a link can differ from all the others
 _FLOOR_INFORMATION, _FLOOR_MEMORY = 1.0, 50.0  # 1/dB²: within 1 dB at first, and 0.15 dB at best
 _LOWEST_FLOOR_DB, _HIGHEST_FLOOR_DB = -1.0, 8.0  # too low a floor silences; too high only costs
 _OWN_EVENTS = 2.0  # a link's own steps or collisions count as much as the network's after so many
-_OWN_DRIFT_FRAMES = 100.0
+_OWN_DRIFT_FRAMES = 100.0  # likewise for its drift: six checkpoints
 
-_CHECKPOINT_FRAMES = 16
+_CHECKPOINT_FRAMES = 16  # enough to place the mean within 1 dB under 4 dB of fading
 _CHECKPOINT_SPREAD_DB = 2.5  # a vaguer belief can't tell a step from its own error
-_SMALLEST_STEP_DB = 4
-_LONGEST_GAP = 8  # of one gap, no more frames count for the network
+_SMALLEST_STEP_DB = 4  # about three standard errors of such a move
+_MOST_COUNTED = 8  # frames of one gap, so that a stranded device doesn't outweigh the network
+_NEGLIGIBLE = 1e-3  # of a level's chance, which would add its tail and no information
 
 _SIZES = np.arange(LARGEST_STEP_DB + 1)
 _STEP_SHARES = np.exp(-_SIZES / _STEP_DB) * (_SIZES >= _SMALLEST_STEP_DB)
@@ -110,7 +111,7 @@ def learn_losses(
     floor, copies = floor_db(model, band, setting.data_rate), setting.nb_trans
     first, faded, slope = position(LOWEST_DB - floor), 0.0, 0.0
     for level in range(LEVELS):
-        if model.levels[level] > 1e-3:
+        if model.levels[level] > _NEGLIGIBLE:
             row = first + PER_DB * level
             for law in range(LAWS):
                 faded += model.belief[level, law] * FADED[row, law]
@@ -123,7 +124,7 @@ def learn_losses(
     counted = 0.0
     if lost > 0:
         by_chance = gap_chance(frame, lost)
-        counted = min(lost, _LONGEST_GAP) * by_chance / (by_chance + outage_chance(lost))
+        counted = min(lost, _MOST_COUNTED) * by_chance / (by_chance + outage_chance(lost))
     pool.frames += counted + 1
     pool.dropped += counted * model.dropped / frame
     if copies > 1:

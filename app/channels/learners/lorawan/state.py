@@ -13,7 +13,7 @@ from app.channels.lorawan.silences import Traffic
 from app.channels.state import DeviceState, PoolState
 from app.kernel.state import Float32, Floats, Int16, Int32, Record
 
-LARGEST_STEP_DB = 20
+LARGEST_STEP_DB = 20  # more than the 12.5 dB between SF7 and SF12: no margin covers it
 
 Integers = NDArray[np.int64]
 
