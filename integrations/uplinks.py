@@ -5,6 +5,7 @@ ChirpStack 3 and Helium are read for their logs' sake.
 """
 
 import base64
+import math
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -182,7 +183,8 @@ def _eui(text: str) -> str:
 
 
 def _best(gateways: Iterable[Json], field: str) -> float | None:
-    return max((float(each.get(field) or 0) for each in gateways), default=None)
+    snrs = (float(snr) for each in gateways if (snr := each.get(field, 0)) is not None)
+    return max(filter(math.isfinite, snrs), default=None)
 
 
 def _decoded_size(payload: str | None) -> int | None:
@@ -190,9 +192,10 @@ def _decoded_size(payload: str | None) -> int | None:
 
 
 def _seconds(event: Json, *times: str | None) -> float | None:
-    """The first time given. An archive's own `_timestamp`, in milliseconds, goes before all."""
+    """The first time given. An archive's own `_timestamp`, in seconds or ms, goes before all."""
     if "_timestamp" in event:
-        return float(event["_timestamp"]) / 1000
+        stamp = float(event["_timestamp"])
+        return stamp / 1000 if stamp >= 1e11 else stamp
     for text in filter(None, times):
         moment = datetime.fromisoformat(text)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -117,3 +117,11 @@ def test_a_damaged_event_is_read_or_refused_without_being_quoted(event, data):
             assert frame.uplink("eu868")["f_cnt"] == 7
     except BadEvent as error:
         assert "secret" not in str(error)
+
+
+@pytest.mark.parametrize("stamp", [1_700_000_000, 1_700_000_000_000])
+@pytest.mark.parametrize("unknown", [None, float("nan"), float("inf")])
+def test_an_archived_event_keeps_its_time_and_only_its_known_snrs(stamp, unknown):
+    event = {"devEUI": "00000000000000a1", "fCnt": 1, "txInfo": {"dr": 5}, "_timestamp": stamp}
+    frame = read_event(event | {"rxInfo": [{"loRaSNR": unknown}, {"loRaSNR": -7}]})
+    assert (frame.at, frame.snr) == (1_700_000_000, -7)
