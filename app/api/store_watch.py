@@ -1,11 +1,11 @@
 """Finds out whether the store takes writes, and whether it has kept them."""
 
 import asyncio
-from contextlib import suppress
 
 import structlog
 from prometheus_client import Counter
 
+from app.engine.maintenance.chores import repeat
 from app.engine.maintenance.pulse import pulse_keys
 from app.store.protocol import Store, Unavailable
 
@@ -30,10 +30,7 @@ class StoreWatch:
 
     async def run(self) -> None:
         """Its failures also make an idle worker find a new primary before a request needs it."""
-        while True:
-            with suppress(Unavailable):
-                await self.check()
-            await asyncio.sleep(self._rest_seconds)
+        await repeat(self.check, self._rest_seconds)
 
     async def check(self) -> None:
         """Those who ask at once share one write."""

@@ -125,4 +125,6 @@ def _parse(address: str) -> URL:
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
-    connection.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")  # or the log never shrinks
+    # A log of 2 MB, which shrinks back to that: it may share a small disk with the store.
+    connection.execute("PRAGMA wal_autocheckpoint = 500")
+    connection.execute(f"PRAGMA journal_size_limit = {2 * 2**20}")

@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from app.contract.refusal import Refusal
@@ -74,16 +74,16 @@ def _spare_the_older(older: Path, newer: Path, copied: Copied) -> Path:
     """It may be the last good copy. Gives where the newer one is to go."""
     if copied.damaged:
         return older.with_name(f"{older.name}.incomplete")
+    had = None  # unless it can be read
     try:
-        had = asyncio.run(_generations(older))
-    except (StoreError, Unavailable):  # it is no backup
-        return older
+        with suppress(StoreError, Unavailable):
+            had = asyncio.run(_generations(older))
     except Refusal as refusal:
         raise StoreError(f"{older} is left as it was: {refusal}") from None
-    if had and not (copied.cells or copied.networks):
+    if had != set() and not (copied.cells or copied.networks):
         raise StoreError(f"the source is empty, so {older} is left as it was")
     # As when the store lost its data, and controllers have since made their cells anew.
-    if 2 * len(had - asyncio.run(_generations(newer))) > len(had):
+    if had and 2 * len(had - asyncio.run(_generations(newer))) > len(had):
         made = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(older.stat().st_mtime))
         older.replace(aside := older.with_name(f"{older.name}.{made}"))
         print(f"Most of the older backup is no longer in the source, so it is kept as {aside}")

@@ -12,7 +12,7 @@ from pathlib import Path
 _MB = 2**20
 # Emptying the log waits for the disk, and writes a much-changed page only once. So a larger store
 # gets a longer log.
-_SHORTEST_LOG, _LONGEST_LOG = 6 * _MB, 100 * _MB
+_SHORTEST_LOG, _LONGEST_LOG = 10 * _MB, 100 * _MB
 _RESERVE = 16 * _MB  # for the log, and at most a quarter of the room
 _PAGES_FOR_A_WRITE = 8
 

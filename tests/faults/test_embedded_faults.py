@@ -44,7 +44,7 @@ def test_a_small_store_stays_small_though_two_workers_keep_writing(tmp_path):
         return asyncio.run(run())
 
     with ThreadPoolExecutor() as pool:
-        assert max(pool.map(write, range(2))) < 12e6
+        assert max(pool.map(write, range(2))) < 16e6
 
 
 def test_it_recovers_unaided_once_a_full_disk_has_room(tmp_path):

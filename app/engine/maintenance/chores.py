@@ -7,12 +7,10 @@ import structlog
 
 from app.store.protocol import Unavailable
 
-_REST_SECONDS = 1.0
-
 log = structlog.get_logger()
 
 
-async def repeat(chore: Callable[[], Awaitable[None]]) -> None:
+async def repeat(chore: Callable[[], Awaitable[None]], rest_seconds: float = 1.0) -> None:
     while True:
         try:
             await chore()
@@ -20,4 +18,4 @@ async def repeat(chore: Callable[[], Awaitable[None]]) -> None:
             pass  # the request path reports an outage
         except Exception:
             log.exception("a background chore failed")
-        await asyncio.sleep(_REST_SECONDS)
+        await asyncio.sleep(rest_seconds)
