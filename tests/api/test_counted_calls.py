@@ -123,6 +123,17 @@ def test_calls_lapse_on_a_cell_that_nobody_asks_about(client, trunk):
     assert 'guardband_calls_total{change="lapsed"} 0.0' not in client.http.get("/metrics").text
 
 
+def test_only_releases_teach_holding_times(client, name):
+    client.put_cell(name, capacity=200, classes={"new": {}}, lease_seconds=300)
+    for call in range(400):
+        client.admit(name, call_id=str(call), at=10 * call)
+        if call % 4 and call > 3:
+            client.release(name, str(call - 3), at=10 * call)
+    status = client.get("cells", name)
+    assert status["calls"]["lapsed"] > 80
+    assert status["holding_seconds"]["new"] == pytest.approx(30, rel=0.25)
+
+
 def test_a_list_frees_only_its_controllers_older_calls(client, trunk):
     for call_id, controller, at in [("a", "x", 1), ("b", "x", 2), ("c", "y", 3), ("d", "x", 20)]:
         client.admit(trunk, call_id=call_id, controller=controller, at=at)
@@ -172,6 +183,11 @@ def test_a_list_adopts_unknown_calls_but_not_those_that_ended_since(client, trun
     assert (asked.admit, asked.reason) == (True, "held")
     assert client.release(trunk, "f", at=17)
     assert client.get("cells", trunk)["busy_by_class"] == {"new": 0, "video": 3}
+
+
+def test_a_lapsed_call_is_adopted_in_its_own_class(client, trunk):
+    client.admit(trunk, call_id="a", call_type="video", at=1)
+    assert client.reconcile(trunk, ["a"], at=2_000)["busy"] == 3
 
 
 def test_a_call_keeps_its_units_when_its_class_changes(client, trunk):

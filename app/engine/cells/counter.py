@@ -143,7 +143,7 @@ class CallCounter:
             call.answer = self._unasked(event, call)
             self.ledger.keep(digest, call)
         if taken and call.state == REFUSED:
-            self._adopt(request, digest, event.at, event.at, call.answer)
+            self._adopt(request, digest, event.at, event.at)
         return call.answer
 
     def _call(self, digest: str) -> CountedCall | None:
@@ -194,7 +194,7 @@ class CallCounter:
             return "renewed"
         if call and (call.state == RELEASED or as_of < call.listed_at):
             return "ended"
-        self._adopt(request, digest, as_of, at, call.answer if call else None).listed_at = listed_at
+        self._adopt(request, digest, as_of, at).listed_at = listed_at
         return "adopted"
 
     def _free(self, request: Request, digest: str, at: float) -> Outcome:
@@ -209,11 +209,11 @@ class CallCounter:
         self._count.freed += 1
         return "freed"
 
-    def _adopt(
-        self, request: Request, digest: str, since: float, at: float, answer: Admission | None
-    ) -> CountedCall:
+    def _adopt(self, request: Request, digest: str, since: float, at: float) -> CountedCall:
         self._check_room_to_count()
-        call = self._new_call(request, ADOPTED, since, at, answer)
+        if known := self.ledger.calls[digest]:
+            request = {"call_type": known.call_type, **request}
+        call = self._new_call(request, ADOPTED, since, at, known.answer if known else None)
         self._move(call, call.units, at)
         self.ledger.hold(digest, call)
         heappush(self._filed, (at, digest))
