@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.admission.bounds import bounded_threshold
 from app.admission.config import CellConfig
 from app.admission.registry import LEARNERS
 from app.admission.state import ClassTally, Tally, cell_state, shared_size, tally_size
@@ -73,6 +74,9 @@ def reconfigure(state: Bytes, old: CellConfig, new: CellConfig) -> Bytes:
     carry_traffic(before, after, origins)
     learner.carry(before, after, origins)
     learner.set_thresholds(after)
+    for index, row in enumerate(after.classes):
+        if origins[index] < 0:
+            row.lowest_threshold = row.highest_threshold = bounded_threshold(after, index)
     return changed
 
 
@@ -95,3 +99,13 @@ def upgraded_cell(stored: bytes, config: CellConfig, stored_versions: tuple[int,
     else:
         cell.learner.data[:] = learned
     return state
+
+
+def taught(state: Bytes, config: CellConfig, teacher: Bytes, its_config: CellConfig) -> Bytes:
+    """The same cell and tally, with what another of its algorithm has learned."""
+    learned, counts = reconfigure(teacher, its_config, config), tally_size(len(config.classes))
+    learned[:counts] = state[:counts]
+    cell = cell_state(learned)
+    cell.tally.usual_gap = cell.tally.usual_gap or cell_state(teacher).tally.usual_gap
+    LEARNERS[config.algorithm].set_thresholds(cell)
+    return learned

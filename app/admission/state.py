@@ -3,10 +3,14 @@
 from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.admission.traffic.state import TrafficState, traffic_size, traffic_view
 from app.kernel.jit import Floats, jitable
 from app.kernel.state import Bytes, Float32, Int16, Int32, Record, Rows, inlined, rows, size, view
+
+SHARING, ADVICE = range(2)  # the policies that phantom cells follow
+PHANTOMS = 4  # for each: their mean has little more noise than the refused calls' unknown lengths
 
 
 class Tally(Record):
@@ -29,6 +33,8 @@ class Tally(Record):
     unseen_refusals: int  # of the protected class, known only from feedback
     shadowed: int  # calls that came with `taken`
     differed: int  # those where the advice was otherwise
+    phantom_rng: Annotated[Floats, np.float64, 1]
+    saving: float  # the cost avoided, against complete sharing
     shadow_saving: float  # the cost that following the advice would have avoided
     left_busy: Int32  # units in use just after the last call
     usual_gap: Float32  # seconds between requests that aren't simultaneous
@@ -42,6 +48,7 @@ class ClassTally(Record):
     weight: float
     offered: int
     blocked: int
+    avoided: float  # refusals, against complete sharing
     max_blocking: Float32  # or 1
     units: Int32
     reserved_units: Int32
@@ -50,6 +57,8 @@ class ClassTally(Record):
     lowest_threshold: Int32  # after bounds, at any call of the tally's minute
     highest_threshold: Int32
     held: Int32  # units that it is known to hold; 0 unless the last call came with a split
+    left_held: Int32  # the same, just after the last call
+    surplus: Annotated[NDArray[np.int16], np.int16, 2, PHANTOMS]  # by policy: see `counterfactual`
     recent_offered: Float32
     recent_blocked: Float32
     recent_closed: Float32  # calls of any class that found the cell closed to this one

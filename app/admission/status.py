@@ -15,7 +15,7 @@ from app.admission.state import CellState, cell_state
 from app.admission.traffic.estimator import holding_seconds, present_rates
 from app.kernel.state import Bytes
 
-_PER_CLASS = ("threshold", "blocking", "offered", "blocked", "rate")
+_PER_CLASS = ("threshold", "blocking", "offered", "blocked", "avoided", "rate")
 _ALL = slice(None)
 
 
@@ -34,6 +34,7 @@ def _class_row(cell: CellState, index: int, rate: float | None) -> dict[str, Any
         "blocking": _ratio(own.recent_blocked, own.recent_offered),
         "offered": int(own.offered),
         "blocked": int(own.blocked),
+        "avoided": float(own.avoided),
         "rate": rate,
     }
     if index == tally.protected and not own.offered and tally.unexplained + tally.unseen_refusals:
@@ -54,6 +55,7 @@ def summary(config: CellConfig, state: Bytes) -> dict[str, Any]:
         "threshold_class": names[lowest],
         "decisions": int(tally.decisions),
         "cost": float(tally.cost),
+        "saving": float(tally.saving),
         "updated_at": float(tally.seen_at) if tally.decisions else None,
     }
     for index, (name, rate) in enumerate(zip(names, present_rates(cell), strict=True)):
@@ -118,6 +120,15 @@ def status(config: CellConfig, state: Bytes) -> dict[str, Any]:
         "blocking": by_class["blocking"],
         "offered": by_class["offered"],
         "blocked": by_class["blocked"],
+        "saving": row["saving"],
+        "avoided": by_class["avoided"],
+        "complete_sharing": {
+            "cost": max(row["cost"] + row["saving"], 0.0),
+            "blocked": {
+                name: None if blocked is None else max(blocked + by_class["avoided"][name], 0.0)
+                for name, blocked in by_class["blocked"].items()
+            },
+        },
         "unreported_handoffs": int(tally.unexplained / cell.classes[tally.protected].units),
         "shadow": shadow if tally.shadowed else None,
         "caps": caps(config, state),

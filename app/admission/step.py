@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.admission.bounds import at_limit, bounded_threshold, highest_threshold, no_room
+from app.admission.counterfactual import move_phantoms
 from app.admission.events import ARRIVED, ENDED, FULL, LIMIT, RESERVED, ROOM, Decision, Event
 from app.admission.learner import Call, Learner
 from app.admission.state import CellState, cell_state, tally_size
@@ -106,8 +107,10 @@ def step_kernel(learner: Learner) -> Kernel:
                 decision.admit, decision.reason = decide(cell, call)
             decision.holds = event.taken > 0 if event.taken >= 0 else decision.admit
             note(cell, call, decision.admit, decision.holds)
-            if whole and decision.holds:
-                note_admission(cell, call)
+            if whole:
+                move_phantoms(cell, call, decision.holds)
+                if decision.holds:
+                    note_admission(cell, call)
             _conclude(cell, call, decision)
             if event.counted:
                 splits[event.split, event.call_class] = cell.classes[event.call_class].held

@@ -30,13 +30,14 @@ class Listed(_Open):
 
 
 class CellRow(Listed):
-    """Also, per class, `threshold_`, `blocking_`, `offered_`, `blocked_` and `rate_` its name."""
+    """Also, per class, `threshold_`, `blocking_`, `offered_`, `blocked_`, `avoided_`, `rate_`."""
 
     capacity: int | None = None
     algorithm: str | None = None
     threshold: int | None = None
     decisions: int | None = None
     cost: float | None = None
+    saving: float | None = None
     busy: int | None = None
     lapsed: int | None = None
     updated_at: float | None = None
@@ -52,6 +53,8 @@ class CellStatus(_Open):
     rates: dict[str, float | None] = Field(description="Estimated arrivals a second.")
     blocking: dict[str, float | None]
     decisions: int
+    saving: float = Field(description="The cost avoided, against complete sharing: an estimate.")
+    avoided: dict[str, float] = Field(description="The refusals avoided, likewise.")
     unreported_handoffs: int
     busy: int | None = Field(description="Null, like the next two, until a call is counted.")
     busy_by_class: dict[str, int] | None

@@ -6,6 +6,7 @@ from app.engine.batching.group_commit import GroupCommit
 from app.engine.cells.admit import Admissions
 from app.engine.cells.calls import Calls
 from app.engine.cells.catalogue import Cells
+from app.engine.cells.plans import Plans
 from app.engine.maintenance.refresher import Refresher
 from app.engine.networks.catalogue import Networks
 from app.engine.networks.choose import Choices
@@ -27,6 +28,7 @@ class Engine:
         choices = Choices(store, observer, options.retry_window, options.max_devices)
         self.store = store
         self.cells = Cells(store, admissions.policies, observer)
+        self.plans = Plans()
         self.networks = Networks(store, choices.networks, observer)
         self.refresher = Refresher(store, [admissions.policies, choices.networks])
         self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit

@@ -142,6 +142,11 @@ class Operations(Connection[Http, Transport]):
         return self._configure("PATCH", path("cells", cell_id), changes, reset)
 
     @operation
+    def teach_cell(self, cell_id: str, *, from_cell: str) -> Steps[Json]:
+        """Replace what the cell has learned by what another has. Its counts and calls stay."""
+        return self._configure("PUT", path("cells", cell_id, "learned"), {"from_cell": from_cell})
+
+    @operation
     def put_network(self, /, network_id: str, *, reset: bool = False, **config: Any) -> Steps[Json]:
         return self._configure("PUT", path("networks", network_id), config, reset)
 

@@ -1,6 +1,7 @@
 """`guardband-sim admission`: what each policy costs on any cell, or on a log of real calls."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,14 +15,16 @@ from simulator_client.admission.cell import CallClass, Cell, paper_cell
 from simulator_client.admission.fixed import best_in_hindsight, play_fixed
 from simulator_client.admission.lockstep import Reporting, Trial, play
 from simulator_client.admission.outcome import Outcome
-from simulator_client.admission.records import options
+from simulator_client.admission.records import options, teaching
 from simulator_client.admission.records.call_log import files_in, read_log
 from simulator_client.admission.records.demand import demand
+from simulator_client.admission.records.planning import plans, print_plans
 from simulator_client.admission.records.selection import Selection
-from simulator_client.admission.records.summary import print_summary
+from simulator_client.admission.records.summary import print_summary, when
 from simulator_client.admission.replay import checked_config, replay
 from simulator_client.admission.traffic import Arrivals, Calls, Holding, Load, Traffic
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Runs, Seed, Url
+from simulator_client.reading.table import masked
 from simulator_client.server import connect
 
 _DIALLED_WEIGHT = 10
@@ -58,7 +61,9 @@ def parse_class(text: str) -> CallClass:
 
 
 def admission(
-    capacity: Annotated[int, typer.Option(min=1, help="Channels, or other units.")] = 20,
+    capacity: Annotated[
+        int | None, typer.Option(min=1, help="Channels, or other units. Default: 20.")
+    ] = None,
     classes: Annotated[
         list[str] | None,
         typer.Option(
@@ -95,12 +100,26 @@ def admission(
     time_zone: options.TimeZone = None,
     date_order: options.Order = None,
     as_logged: options.AsLogged = False,
+    load_factor: options.LoadFactor = 1,
+    teach: options.Teach = None,
 ) -> None:
     """Compare admission policies on the same calls: simulated ones, or your own call records."""
     selection = Selection.from_options(
         column or (), number or (), trunk, refused or (), time_zone, date_order
     )
-    cell, traffic = _cell(capacity, classes, selection), Traffic(load, arrivals, holding)
+    if not calls and (
+        more_calls or as_logged or teach or load_factor != 1 or selection != Selection()
+    ):
+        raise GuardbandError("files, and the options for call records, go with --calls")
+    if teach is None:
+        cell = Cell(capacity or 20, _classes(classes, selection))
+    elif url is None or capacity or classes:
+        raise GuardbandError("--teach: give the cell's --url, and leave out --capacity and --class")
+    else:
+        with connect(url, redis_url, api_key) as client:
+            cell = teaching.simulated_cell(teaching.live_config(client, teach))
+    _check_names(cell, selection)
+    traffic = Traffic(load, arrivals, holding)
     learners = algorithm or _usual_learners(cell)
     for each in learners:
         checked_config(cell, each)
@@ -114,8 +133,6 @@ def admission(
         found = demand(log, cell, seed, as_logged)
         print_summary(log, found, cell, selection.calendar.zone)
         offered = [found.calls]
-    elif more_calls or as_logged or selection != Selection():
-        raise GuardbandError("files, and the options for call records, go with --calls")
     elif not runs * hours * 60 * sum(each.rate for each in cell.classes) <= _MOST_CALLS:
         raise GuardbandError(f"that is over {_MOST_CALLS:,} calls: lower --hours or --runs")
     else:
@@ -130,21 +147,30 @@ def admission(
             with connect(url, redis_url, api_key) as client:
                 learned = play(client, trials, seed, advance)
     _compare(cell, offered, dict(zip(learners, learned, strict=True)), out)
+    if calls:
+        moment = partial(when, log, zone=selection.calendar.zone)
+        print_plans(plans(cell, found.calls, load_factor), moment, out)
+    if teach:
+        with connect(url, redis_url, api_key) as client:
+            taught = teaching.teach(client, teach, found.calls, seed)
+        report.console.print(f"Taught {teach} the last {taught:,} calls.")
 
 
-def _cell(capacity: int, given: list[str] | None, selection: Selection) -> Cell:
+def _classes(given: list[str] | None, selection: Selection) -> tuple[CallClass, ...]:
     if given or not selection.numbers:
-        classes = tuple(map(parse_class, given or ["new", "handoff"]))
-    else:
-        dialled = (CallClass(name, weight=_DIALLED_WEIGHT) for name in selection.numbers)
-        classes = (CallClass("new"), *(each for each in dialled if each.name != "new"))
-    names = {each.name.casefold() for each in classes}
-    if len(names) < len(classes):
+        return tuple(map(parse_class, given or ["new", "handoff"]))
+    dialled = (CallClass(name, weight=_DIALLED_WEIGHT) for name in selection.numbers)
+    return CallClass("new"), *(each for each in dialled if each.name != "new")
+
+
+def _check_names(cell: Cell, selection: Selection) -> None:
+    names = {each.name.casefold() for each in cell.classes}
+    if len(names) < len(cell.classes):
         raise GuardbandError("--class: two classes have the same name")
     for name in selection.numbers:
         if name.casefold() not in names:
-            raise GuardbandError("--number: each class that it names needs its --class too")
-    return Cell(capacity, classes)
+            listed = ", ".join(each.name for each in cell.classes)
+            raise GuardbandError(f"--number: class {masked(name)} is none of {listed}")
 
 
 def _usual_learners(cell: Cell) -> list[str]:

@@ -14,7 +14,7 @@ from app.admission.config import CellConfig
 from app.admission.gate import Gate
 from app.admission.schema import CallSchema
 from app.contract.refusal import invalid
-from guardband_client import GuardbandError, Json
+from guardband_client import Client, GuardbandError, Json
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.lockstep import Controller, Trial
 from simulator_client.admission.outcome import Outcome
@@ -29,21 +29,30 @@ def checked_config(cell: Cell, algorithm: str) -> CellConfig:
         raise GuardbandError(str(invalid(error))) from None
 
 
-def answered_requests(gate: Gate, controller: Controller) -> Iterator[list[Json]]:
+def answered(gate: Gate, controller: Controller) -> Iterator[list[Json]]:
     """In batches. `Gate.admit` would spend most of its time checking them."""
     schema, requests = CallSchema.of(gate.config), iter(controller.request, None)
     while True:
-        batch, answered = Batch(), []
+        batch, asked = Batch(), []
         batch.add_cell(gate.state.tobytes())
         for request in islice(requests, _CHUNK):
             batch.add(schema.algorithm, 0, schema.arrival(request, 0, batch))
             [(_, decisions)] = batch.run()
             controller.hear({"decision_id": None, "admit": decisions["admit"][0]})
-            answered.append(request)
+            asked.append(request)
         gate.state = np.frombuffer(batch.state(0), np.uint8)
-        if not answered:
+        if not asked:
             return
-        yield answered
+        yield asked
+
+
+def send(client: Client, config: Json, controller: Controller) -> None:
+    """Serve the controller's calls by a new cell of the service, with this configuration and seed.
+
+    They are answered here first, as the cell will answer them, so that they can go in batches.
+    """
+    for requests in answered(Gate(**config), controller):
+        client.admit_batch(requests)
 
 
 def replay(
@@ -54,7 +63,7 @@ def replay(
     for run, calls in enumerate(trial.runs):
         gate, done = Gate(**trial.cell.config(trial.algorithm, seed + run)), 0
         controller = Controller("replay", trial.cell, calls, trial.reporting)
-        for _ in answered_requests(gate, controller):
+        for _ in answered(gate, controller):
             advance(len(controller.refused) - done)
             done = len(controller.refused)
         refused.append(np.frombuffer(controller.refused, np.bool_))

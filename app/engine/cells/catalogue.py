@@ -1,9 +1,11 @@
 """Creating, changing, reading and deleting cells."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from app.admission.cell import taught
 from app.admission.config import CellConfig
-from app.contract.refusal import unknown
+from app.contract.refusal import Conflict, NotFound, unknown
 from app.engine.cells.policies import Policies
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
@@ -38,6 +40,23 @@ class Cells:
             cell = StoredCell.unpack(record)
             config = patched(cell.config, changes)
             return StoredCell.new(config) if reset else carried_over(cell, config)
+
+        return await self._rewrite(cell_id, change)
+
+    async def teach(self, cell_id: str, teacher_id: str) -> StoredCell:
+        [stored] = await self._store.read([keys.cell(teacher_id)])
+        if stored is None:
+            raise NotFound(f"from_cell: no cell {teacher_id!r}")
+        teacher = StoredCell.unpack(stored)
+
+        def change(record: bytes | None) -> StoredCell:
+            if record is None:
+                raise unknown("cell_id", cell_id)
+            cell = StoredCell.unpack(record)
+            if (theirs := teacher.config.algorithm) != cell.config.algorithm:
+                raise Conflict(f"from_cell: it has another algorithm, {theirs}")
+            state = taught(cell.state, cell.config, teacher.state, teacher.config)
+            return replace(cell, state=state)
 
         return await self._rewrite(cell_id, change)
 

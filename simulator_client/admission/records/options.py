@@ -40,6 +40,16 @@ Refused = Annotated[
 ]
 TimeZone = Annotated[str | None, _option("Of local times, as in Europe/Berlin.")]
 Order = Annotated[DateOrder | None, _option("Of dates such as 03/04/26.")]
+LoadFactor = Annotated[
+    float, _option("On every class's rate, in the table of capacities.", min=0.001, max=1_000)
+]
+Teach = Annotated[
+    str | None,
+    _option(
+        "Teach the records to this live cell at --url. Its capacity and classes are used.",
+        metavar="CELL",
+    ),
+]
 AsLogged = Annotated[
     bool, _option("Add no calls where occupancy is pinned at a ceiling.", "--as-logged")
 ]

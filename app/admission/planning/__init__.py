@@ -1,0 +1,1 @@
+"""How many units a cell needs, for its traffic and its caps."""

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from app.admission.gate import Gate
+from simulator_client.admission.cell import CallClass, Cell, Occupancy, paper_cell
+from simulator_client.admission.fixed import play_fixed
+from simulator_client.admission.lockstep import Controller, Reporting
+from simulator_client.admission.replay import answered
+from simulator_client.admission.traffic import Load, Traffic
+
+UNLIKE = Cell(40, (CallClass("new", 1.5, 1, 3, units=4), CallClass("handoff", 16, 5, 1)))
+
+
+def served(cell, reporting, **config):
+    calls = Traffic(Load.DAILY).calls(cell, 500 / sum(each.rate for each in cell.classes), seed=1)
+    gate = Gate(**cell.config("fitted", 1) | config)
+    controller = Controller("a", cell, calls, reporting)
+    for _ in answered(gate, controller):
+        pass
+    [sharing] = play_fixed(cell, [calls], cell.complete_sharing).refused
+    fewer = sharing.astype(int) - np.frombuffer(controller.refused, np.uint8)
+    return gate.status(), np.bincount(calls.classes, fewer)
+
+
+@pytest.mark.parametrize(
+    ("cell", "reporting", "config"),
+    [
+        *((paper_cell(), way, {}) for way in Reporting),
+        (UNLIKE, Reporting.EVERY_CALL, {}),
+        (UNLIKE, Reporting.BY_CLASS, {"algorithm": "guard", "params": {"threshold": 30}}),
+    ],
+)
+def test_the_saving_is_near_the_true_one_on_the_same_calls(cell, reporting, config):
+    status, avoided = served(cell, reporting, **config)
+    weights = [each.weight for each in cell.classes]
+    assert status["saving"] == pytest.approx(avoided @ weights, rel=0.2)
+    assert list(status["avoided"].values()) == pytest.approx(avoided, rel=0.2)
+    assert status["complete_sharing"]["cost"] == status["cost"] + status["saving"]
+
+
+def test_complete_sharing_saves_nothing():
+    status, _ = served(paper_cell(), Reporting.EVERY_CALL, algorithm="complete-sharing")
+    assert status["saving"] == 0 and status["complete_sharing"]["blocked"] == status["blocked"]
+
+
+def test_in_shadow_mode_it_is_what_the_advice_would_have_saved():
+    cell, gate = paper_cell(), Gate(capacity=20, algorithm="guard", params={"threshold": 18})
+    calls, occupancy = Traffic().calls(cell, 40, seed=1), Occupancy(cell)
+    for start, call_class, duration in calls:
+        occupancy.release_until(start)
+        gate.admit(occupancy.busy, cell.classes[call_class].name, start, taken=occupancy.busy < 20)
+        if occupancy.busy < 20:
+            occupancy.hold(call_class, start + duration)
+    actual, advised = (play_fixed(cell, [calls], (each, 20)).costs[0] for each in (20, 18))
+    status = gate.status()
+    assert status["saving"] == 0
+    assert status["shadow"]["estimated_saving"] == pytest.approx(
+        (actual - advised) * len(calls), rel=0.15
+    )
