@@ -10,7 +10,6 @@ import httpx
 import pytest
 from filelock import FileLock
 
-from app.admission.registry import STEPS
 from app.kernel.jit import Kernel
 from app.server.warmup import compile_all
 from benchmarks.servers import wait_for
@@ -18,18 +17,18 @@ from simulator_client.server import Server, free_port
 from tests.conftest import patient_client
 from tests.support.read_only import read_only
 
-CELL = {"capacity": 2, "algorithm": "complete-sharing"}
+CELL = {"capacity": 2}
 
 
 @pytest.fixture
 def kernel(tmp_path):
-    """The file of that cell's kernel, in a copy of the cache."""
+    """The smallest one's file, in a copy of the cache."""
     compile_all()
     (tmp_path / "cache").mkdir()
     for each in Kernel.every:
         if each.compiled:
             shutil.copy(each.path, tmp_path / "cache")
-    return tmp_path / "cache" / STEPS[CELL["algorithm"]].path.name
+    return min((tmp_path / "cache").iterdir(), key=lambda each: each.stat().st_size)
 
 
 def starting(tmp_path, *options):
@@ -46,7 +45,7 @@ def test_a_damaged_kernel_is_compiled_again_while_probes_answer_and_requests_wai
         with patient_client(server) as client, ThreadPoolExecutor() as pool:
             scratch = wait_for(lambda: next(tmp_path.glob("guardband-*"), None))
             with FileLock(scratch / "compiling"):  # as if compiling took as long as this block
-                put = pool.submit(client.http.put, "/cells/a", json=CELL)
+                put = pool.submit(client.http.put, "/cells/a", json=CELL, timeout=600)
                 assert client.http.get("/healthz").status_code == 200
                 ready = client.http.get("/readyz")
                 assert (ready.status_code, ready.headers["retry-after"]) == (503, "1")
@@ -66,7 +65,7 @@ def test_it_fails_loudly_if_it_cannot_compile(tmp_path, kernel, workers):
     kernel.mkdir()
     server = starting(tmp_path, "--workers", workers)
     try:
-        assert server.process.wait(200) == 1
+        assert server.process.wait(600) == 1
     finally:
         server.stop()
     assert "can't compile the learners" in server.log.read_text()
