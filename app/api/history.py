@@ -43,8 +43,8 @@ _CHANNEL_ROWS = 5_000  # in a page
 class RankedCell(answers.CellRow):
     """As in `GET /cells`, and these."""
 
-    cost_share: float | None = Field(description="Of recent calls' weight, the share refused.")
-    over_cap: bool = Field(description="A class's blocking is over 1.25 times its `max_blocking`.")
+    cost_share: float | None = Field(description="Of the latest calls' weight, the share refused.")
+    over_cap: bool = Field(description="A cap is broken or impossible.")
 
 
 class RankedNetwork(answers.TotalsRow):

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from app.admission import status
 from app.admission.config import CellConfig
 from app.contract.search import folded
 from app.engine.bounded import trim
@@ -15,12 +16,11 @@ from app.history.recorder import NetworkState
 Row = dict[str, Any]
 Kind = Literal["cells", "networks"]
 
-# A learner holds blocking near its cap, so it is a little above it half of the time.
-_CAP_TOLERANCE = 1.25
 _SNAPSHOT_BYTES_PER_SECOND = 10_000  # over all cells, before compression
 _REMEMBERED_CELLS = 100_000
 _FEW_TRIALS = 10
 _PER_CELL = ("capacity", "threshold", "cost", "saving", "busy", "lapsed")
+_RANGE = ("lowest_threshold", "highest_threshold")
 _PER_CLASS = ("threshold", "offered", "blocked", "avoided", "blocking", "rate")
 
 
@@ -46,16 +46,12 @@ class CellEntries:
         for position, note in enumerate(portion.earlier + portion.latest):
             name, at, record, _ = note
             cell = StoredCell.unpack(record)
-            summary = cell.summary()
+            summary, latest = cell.summary(), status.latest(cell.config, cell.state)
             if position >= len(portion.earlier):
-                rank = standing(cell.config, summary)
-                share, calls = rank["cost_share"], summary["decisions"]
-                badness = -1 if share is None else _weighed(share, calls) + rank["over_cap"]
-                row = _summary(note, summary | rank, badness, summary["updated_at"])
-                entries.summaries.append(row)
+                entries.summaries.append(_cell_summary(note, cell, summary, latest))
             if at is not None:
                 key = _timed(note, at, cell.generation.hex(), summary["decisions"])
-                entries.samples.append(key | {"state": _cell_state(cell.config, summary)})
+                entries.samples.append(key | {"state": _cell_state(cell.config, summary, latest)})
                 if self._snapshot_due(name, at, len(record)):
                     entries.snapshots.append(key | {"record": zlib.compress(record, 1)})
         trim(self._snapshot_at, _REMEMBERED_CELLS)
@@ -120,24 +116,33 @@ def _timed(note: Note[Any], at: float, generation: str, progress: int) -> Row:
     }
 
 
-def _cell_state(config: CellConfig, summary: Row) -> Row:
-    classes = {
-        name: {each: summary.get(f"{each}_{name}") for each in _PER_CLASS}
-        | {"cap": call.max_blocking}
-        for name, call in config.classes.items()
-    }
+def _cell_state(config: CellConfig, summary: Row, latest: dict[str, Row]) -> Row:
+    classes = {}
+    for name, call in config.classes.items():
+        own = {each: summary.get(f"{each}_{name}") for each in _PER_CLASS}
+        extremes = {each: latest[name][each] for each in _RANGE}
+        steady = set(extremes.values()) == {own["threshold"]}
+        classes[name] = own | {"cap": call.max_blocking} | ({} if steady else extremes)
     return {each: summary.get(each) for each in _PER_CELL} | {"classes": classes}
 
 
-def standing(config: CellConfig, summary: Row) -> Row:
-    """The share of the offered weight that was refused of late, and whether a cap is broken."""
+def _cell_summary(note: Note[bytes], cell: StoredCell, summary: Row, latest: dict[str, Row]) -> Row:
+    share = _cost_share(cell.config, summary, latest)
+    over_cap = any(cap["state"] != "met" for cap in status.caps(cell.config, cell.state).values())
+    badness = -1 if share is None else _weighed(share, summary["decisions"]) + over_cap
+    rank = {"cost_share": share, "over_cap": over_cap}
+    return _summary(note, summary | rank, badness, summary["updated_at"])
+
+
+def _cost_share(config: CellConfig, summary: Row, latest: dict[str, Row]) -> float | None:
+    """Of the weight that the latest calls offered, the share that was refused."""
     refused = offered = 0.0
-    over_cap = False
     rates_known = all(summary[f"rate_{name}"] for name in config.classes)
     for name, call in config.classes.items():
-        if (blocking := summary[f"blocking_{name}"]) is not None:
+        asked_about = summary[f"offered_{name}"] is not None
+        blocking = latest[name]["latest_blocking"] if asked_about else summary[f"blocking_{name}"]
+        if blocking is not None:
             weight = call.weight * (summary[f"rate_{name}"] if rates_known else 1)
             offered += weight
             refused += weight * blocking
-            over_cap |= blocking > _CAP_TOLERANCE * (call.max_blocking or 1)
-    return {"cost_share": refused / offered if offered else None, "over_cap": over_cap}
+    return refused / offered if offered else None

@@ -1,9 +1,10 @@
+import math
 import subprocess
 import sys
 import time
 
-from app.admission.config import CellConfig
-from app.history.entries import standing
+import pytest
+
 from benchmarks.servers import wait_for
 from simulator_client.server import Server
 from tests.conftest import patient_client
@@ -22,16 +23,24 @@ def test_cells_come_worst_first_and_those_without_calls_last(historian, name):
     assert page.headers["X-Total-Count"] == "4"
 
 
-def test_a_cell_is_over_its_cap_only_when_clearly_so():
-    classes = {"new": {}, "handoff": {"weight": 10, "max_blocking": 0.01}}
-    config = CellConfig(capacity=4, classes=classes)
-    summary = {"rate_new": 10, "blocking_new": 0.5, "rate_handoff": 1}
+def test_a_broken_cap_comes_first_and_then_the_share_of_the_latest_weight_refused(historian, name):
+    def send(cell, call_type, busy):
+        call = {"cell_id": name + cell, "call_type": call_type}
+        historian.admit_batch([call | {"busy": each} for each in busy])
 
-    assert not standing(config, summary | {"blocking_handoff": 0.011})["over_cap"]
-    assert standing(config, summary | {"blocking_handoff": 0.1}) == {
-        "over_cap": True,
-        "cost_share": (10 * 0.5 + 10 * 0.1) / 20,
-    }
+    classes = {"new": {}, "handoff": {"weight": 10, "max_blocking": 0.01}}
+    historian.put_cell(name + "capped", capacity=4, classes=classes)
+    send("capped", "handoff", [4, 0, 0, 0, 0] * 20)
+    for cell, busy in {"steady": [4, 0, 0] * 100, "turned": [0] * 5_000 + [4] * 500}.items():
+        make_cell(historian, name + cell, classes={"new": {}})
+        send(cell, "new", busy)
+
+    def ranked():
+        rows = historian.get("overview", "cells", search=name)
+        return [(row["decisions"], row["over_cap"], row["cost_share"]) for row in rows]
+
+    shares = [pytest.approx(each, abs=0.01) for each in (0.2, 1 - 1 / math.e, 1 / 3)]
+    wait_for(lambda: ranked() == list(zip([100, 5_500, 300], [1, 0, 0], shares, strict=True)))
 
 
 def test_what_is_wrong_now_comes_before_what_was_wrong_long_ago(historian, name):

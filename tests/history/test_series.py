@@ -93,12 +93,24 @@ def test_an_interval_has_the_range_of_its_thresholds_and_a_class_that_left_in_it
         historian.patch_cell(name, params={"threshold": threshold})
         play(historian, name, [minute])
     historian.patch_cell(name, classes={"handoff": None, "urgent": {"weight": 10}})
-    historian.admit(name, 4, "urgent", at=START + 180)
+    historian.admit(name, 4, "urgent", at=START + 179)
 
     [row] = history(historian, "cells", name, 16, step=3_600)
 
     assert [row[f"{each}threshold_new"] for each in ("lowest_", "", "highest_")] == [0, 2, 3]
+    assert row["lowest_threshold_urgent"] == 4
     assert (row["offered_handoff"], row["blocked_handoff"], row["offered_urgent"]) == (6, 3, 1)
+
+
+def test_a_shut_out_within_a_minute_is_in_its_range(historian, name):
+    make_cell(historian, name)
+    for second, threshold in enumerate([3, 0, 3]):
+        historian.patch_cell(name, params={"threshold": threshold})
+        historian.admit(name, 0, at=START + second)
+
+    [row] = history(historian, "cells", name, 3)
+
+    assert (row["lowest_threshold_new"], row["threshold_new"]) == (0, 3)
 
 
 def test_a_reset_keeps_the_past_and_a_delete_does_not(historian, name):
