@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from app.admission.bounds import bounded_threshold, highest_threshold, no_room
 from app.admission.config import CellConfig
 from app.admission.learner import by_threshold
 from app.admission.registry import LEARNERS
-from app.admission.state import CellState, cell_state
+from app.admission.state import CellState, ClassTally, Tally, cell_state
 from app.admission.traffic.estimator import holding_seconds, present_rates
-from app.kernel.state import Bytes
+from app.kernel.state import Bytes, Record, table
 
 _PER_CLASS = ("threshold", "blocking", "offered", "blocked", "avoided", "rate")
 _ALL = slice(None)
@@ -21,6 +22,18 @@ _ALL = slice(None)
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part) / float(whole) if whole > 1e-30 else None
+
+
+def _copied(state: Bytes) -> CellState:
+    """With the tally in plain objects, whose fields are read far faster than numpy's."""
+    cell = cell_state(state)
+
+    def plain(kind: type[Record], stored: Any) -> list[Any]:
+        names, rows = kind.dtype.names or (), table(kind, stored).tolist()
+        return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
+
+    [tally] = plain(Tally, state[: Tally.dtype.itemsize])
+    return cell._replace(tally=tally, classes=plain(ClassTally, cell.classes))
 
 
 def _thresholds(cell: CellState) -> list[int]:
@@ -47,7 +60,7 @@ def _class_row(cell: CellState, index: int, rate: float | None) -> dict[str, Any
 
 def summary(config: CellConfig, state: Bytes) -> dict[str, Any]:
     """One flat row. `threshold` is the lowest of any class but the protected one."""
-    cell, names = cell_state(state), list(config.classes)
+    cell, names = _copied(state), list(config.classes)
     tally, thresholds = cell.tally, _thresholds(cell)
     lowest = min(set(range(len(names))) - {tally.protected}, key=thresholds.__getitem__)
     row: dict[str, Any] = {
@@ -65,14 +78,13 @@ def summary(config: CellConfig, state: Bytes) -> dict[str, Any]:
 
 def caps(config: CellConfig, state: Bytes) -> dict[str, dict[str, Any]]:
     """A cap is broken once refusals pass it by more than their standard deviation."""
-    cell, lowest_blocking = cell_state(state), LEARNERS[config.algorithm].lowest_blocking
+    lowest_blocking = LEARNERS[config.algorithm].lowest_blocking
     found = {}
     for index, (name, each) in enumerate(config.classes.items()):
         if lowest_blocking and (cap := each.max_blocking or 1) < 1:
-            lowest, blocking = (
-                lowest_blocking(cell, index),
-                _class_row(cell, index, None)["blocking"],
-            )
+            cell = _copied(state)
+            lowest = lowest_blocking(cell, index)
+            blocking = _class_row(cell, index, None)["blocking"]
             calls = float(cell.classes[index].recent_offered or cell.tally.recent_calls)
             broken = ((blocking or 0) - cap) * calls > math.sqrt(cap * calls)
             found[name] = {
@@ -93,7 +105,7 @@ def latest(config: CellConfig, state: Bytes) -> dict[str, dict[str, Any]]:
             "lowest_threshold": int(own.lowest_threshold),
             "highest_threshold": int(own.highest_threshold),
         }
-        for name, own in zip(config.classes, cell_state(state).classes, strict=True)
+        for name, own in zip(config.classes, _copied(state).classes, strict=True)
     }
 
 
@@ -160,13 +172,13 @@ def q_table(
         edges = {max(each - below, 0) for each in thresholds + full for below in (0, 1)}
         states = sorted({*states[:: math.ceil(len(states) / points)], *edges, config.capacity})
         visits = np.add.reduceat(visits, states)
-    table = []
+    found = []
     for row in range(len(names) * len(states))[rows]:
         index, place = divmod(row, len(states))
         busy = states[place]
         reject, admit = (math.nan, math.nan) if q_values is None else q_values[index, busy].tolist()
         known = busy < full[index] and not math.isnan(admit)
-        table.append(
+        found.append(
             {
                 "call_type": names[index],
                 "busy": busy,
@@ -178,4 +190,4 @@ def q_table(
                 "visits": int(visits[place, index]),
             }
         )
-    return table
+    return found

@@ -119,11 +119,11 @@ def _timed(note: Note[Any], at: float, generation: str, progress: int) -> Row:
 def _cell_state(config: CellConfig, summary: Row, latest: dict[str, Row]) -> Row:
     classes = {}
     for name, call in config.classes.items():
-        own = {each: summary.get(f"{each}_{name}") for each in _PER_CLASS}
+        own = {each: summary[f"{each}_{name}"] for each in _PER_CLASS}
         extremes = {each: latest[name][each] for each in _RANGE}
         steady = set(extremes.values()) == {own["threshold"]}
         classes[name] = own | {"cap": call.max_blocking} | ({} if steady else extremes)
-    return {each: summary.get(each) for each in _PER_CELL} | {"classes": classes}
+    return {each: summary[each] for each in _PER_CELL} | {"classes": classes}
 
 
 def _cell_summary(note: Note[bytes], cell: StoredCell, summary: Row, latest: dict[str, Row]) -> Row:

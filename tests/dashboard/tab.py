@@ -40,7 +40,7 @@ class Tab:
         """The browser logs each refused request: `failing` has the codes that a test expects."""
         self.origin, self._failing = (
             origin,
-            [404, 409, *failing],
+            [409, *failing],
         )  # a cell with few calls has no plan
         self.page.set_viewport_size({"width": width, "height": 900})
         self.page.goto(origin + path)

@@ -21,7 +21,8 @@ export function percent(share) {
 export const amount = (value) => (Math.abs(value) < 100 ? number(value) : count(value));
 
 /** As the service words it, made a sentence. */
-export const sentence = (detail) => `${detail[0].toUpperCase()}${detail.slice(1)}.`;
+export const sentence = (detail) =>
+  `${detail.replace(/^(?:\w+: )?(.)/, (_, first) => first.toUpperCase())}.`;
 
 /** In UTC, so that a shared link reads the same everywhere. */
 export function time(seconds) {
