@@ -38,10 +38,8 @@ class Tab:
 
     def open(self, origin, path, width=1280, failing=()):
         """The browser logs each refused request: `failing` has the codes that a test expects."""
-        self.origin, self._failing = (
-            origin,
-            [409, *failing],
-        )  # a cell with few calls has no plan
+        self.origin = origin
+        self._failing = [409, *failing]  # a cell with few calls has no plan
         self.page.set_viewport_size({"width": width, "height": 900})
         self.page.goto(origin + path)
 

@@ -40,7 +40,7 @@ def test_a_network_is_drawn_as_the_api_gives_it(open_tab, api, orchard):
 
 
 def test_a_device_is_found_by_part_of_its_id_and_back_brings_the_last_one(open_tab, orchard):
-    page = open_tab(f"/#/networks/{orchard}").page
+    page = open_tab(f"/#/networks/{orchard}", failing=[404]).page
     box, shown = page.get_by_label("Device id"), page.locator("#device")
     for text, device in {"E-TREE-3 ": NODES[23], "row-b": NODES[5]}.items():
         box.fill(text)

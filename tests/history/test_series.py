@@ -92,10 +92,11 @@ def test_an_interval_has_the_range_of_its_thresholds_and_a_class_that_left_in_it
     for minute, threshold in enumerate([3, 0, 2]):
         historian.patch_cell(name, params={"threshold": threshold})
         play(historian, name, [minute])
+    historian.admit(name, 0, at=START + 180)
     historian.patch_cell(name, classes={"handoff": None, "urgent": {"weight": 10}})
-    historian.admit(name, 4, "urgent", at=START + 179)
+    historian.admit(name, 4, "urgent", at=START + 181)
 
-    [row] = history(historian, "cells", name, 16, step=3_600)
+    [row] = history(historian, "cells", name, 17, step=3_600)
 
     assert [row[f"{each}threshold_new"] for each in ("lowest_", "", "highest_")] == [0, 2, 3]
     assert row["lowest_threshold_urgent"] == 4
