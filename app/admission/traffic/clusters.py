@@ -1,4 +1,4 @@
-"""Rare calls that come together, as from the callers to one incident: (10) of docs/fitted.md."""
+"""Rare calls that come together, as from the callers to one incident: (11) of docs/fitted.md."""
 
 import math
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.admission.events import ENDED, Event
 from app.admission.learner import Call
-from app.admission.state import CellState, traffic_state
+from app.admission.state import CellState, tally_size, traffic_state
 from app.admission.tally import usual_after
 from app.admission.traffic.clusters import place_call
 from app.admission.traffic.holding import COMMON_VARIANCE, OWN_VARIANCE, follow, move_prior
@@ -23,11 +23,12 @@ from app.admission.traffic.state import (
     MEMORIES,
     ClassEstimates,
     ClassMemory,
+    Estimates,
     Memory,
     TrafficState,
 )
 from app.kernel.jit import jitable
-from app.kernel.state import copy_fields, table
+from app.kernel.state import copy_fields, size, table, view
 
 _WILD_MOVEMENT = 7.0  # times the usual one: a geometric fall is so long once in a thousand calls
 _WILD_CALLS = 4.0  # of the largest class, on top of that
@@ -43,9 +44,21 @@ class Traffic(NamedTuple):
 
 
 @jitable
-def is_stuck(traffic: TrafficState) -> bool:
+def estimates_of(cell: CellState) -> Estimates:
+    """This and the next compile far faster than all of `traffic_state`."""
+    return view(Estimates, cell.whole, tally_size(len(cell.classes)))
+
+
+@jitable
+def class_estimates(cell: CellState, index: int) -> ClassEstimates:
+    start = tally_size(len(cell.classes)) + size(Estimates) + index * size(ClassEstimates)
+    return view(ClassEstimates, cell.whole, start)
+
+
+@jitable
+def is_stuck(estimates: Estimates) -> bool:
     """Whether the controller's counter has stopped."""
-    return traffic.estimates.overdue > _STUCK
+    return estimates.overdue > _STUCK
 
 
 @jitable
@@ -62,7 +75,7 @@ def _is_credible(cell: CellState, traffic: TrafficState, call: Call) -> bool:
         estimates.overdue = 0
     for own in traffic.classes:
         estimates.overdue += own.calls * own.departure
-    return movement <= limit and not is_stuck(traffic)
+    return movement <= limit and not is_stuck(estimates)
 
 
 @jitable
@@ -83,12 +96,12 @@ def observe(cell: CellState, call: Call) -> None:
 
 @jitable
 def note_admission(cell: CellState, call: Call) -> None:
-    traffic_state(cell).classes[call.call_class].calls += 1
+    class_estimates(cell, call.call_class).calls += 1
 
 
 @jitable
 def note_count(cell: CellState, event: Event) -> None:
-    own = traffic_state(cell).classes[event.call_class]
+    own = class_estimates(cell, event.call_class)
     if event.kind == ENDED:
         own.ended += 1 - own.ended / _ENDED_MEMORY
         own.ended_seconds += event.held_seconds - own.ended_seconds / _ENDED_MEMORY
@@ -134,7 +147,7 @@ def carry_traffic(old: CellState, new: CellState, origins: list[int]) -> None:
 
 
 def holding_seconds(cell: CellState) -> list[float | None]:
-    """(11). The filter has the scale. Counted calls that are never released would lengthen it."""
+    """The filter has the scale. Counted calls that are never released would lengthen it."""
     estimates, classes, _, sums, _ = traffic_state(cell)
     if estimates.gaps < BLOCK or not estimates.ticks_per_second:
         return [None] * len(classes)

@@ -1,4 +1,4 @@
-"""Arrival rates and the load, from how `busy` moves between calls: (6) to (9) of docs/fitted.md.
+"""Arrival rates and the load, from how `busy` moves between calls: (8) to (10) of docs/fitted.md.
 
 They need no clock. The sums are kept with several memories, and each counts by how well it has
 predicted.
@@ -9,22 +9,20 @@ import math
 from app.admission.bounds import no_room
 from app.admission.learner import Call
 from app.admission.state import CellState
-from app.admission.traffic.holding import chance_of_unlike, clock_is_trusted
+from app.admission.traffic.holding import clock_is_trusted, set_speeds
 from app.admission.traffic.state import MEMORIES, Memory, TrafficState
 from app.kernel.jit import jitable
 
 BLOCK = 8  # calls between estimates
 PRIOR_LOAD = 0.8  # of the capacity: a cell that needs control at all
 _PRIOR_CALLS = 3.0  # what that prior is worth
-_SHORTEST_MEMORY = 9.2  # calls: a few holding times of a small cell
+_SHORTEST_MEMORY = 9.2  # calls: little more than the last block
 _MEMORY_RATIO = 3.5  # so the longest is 17,000 calls
 _LOSS_MEMORY = 300.0  # calls
 _NOISE_MEMORY = 60.0  # blocks
 _LEAST_NOISE = 0.05  # so that one rare call doesn't settle which memory is best
-_GAPS = 1.0
-_RISK = 0.5
-_BEHIND = 8.0
 _CHANGE = 5.0  # the lead in log-likelihood that shows a change of traffic
+_FURTHEST_BEHIND = 8.0  # likewise: a short memory can then take over within a block or two
 _PREFERENCE = 0.3  # in log-likelihood, for each longer memory
 _SIMULTANEOUS = 0.02  # of the usual gap
 
@@ -73,7 +71,7 @@ def record(cell: CellState, traffic: TrafficState, call: Call) -> None:
 
 @jitable
 def share(cell: CellState, traffic: TrafficState, memory: int, index: int) -> float:
-    """(7). The protected class may never be reported, so the prior call is of another."""
+    """The protected class may never be reported, so the prior call is of another."""
     count = len(cell.classes)
     prior = 0.0 if index == cell.tally.protected else 1 / max(count - 1, 1)
     calls = traffic.class_memories[memory * count + index].calls
@@ -92,7 +90,7 @@ def _mean_departure(traffic: TrafficState, memory: int) -> float:
 
 @jitable
 def solve(cell: CellState, traffic: TrafficState, memory: int) -> tuple[float, float]:
-    """(6), for the rate of unreported arrivals and the factor on the classes' departure rates."""
+    """(8), for the rate of unreported arrivals and the factor on the classes' departure rates."""
     sums, units = traffic.memories[memory], 0.0
     for index in range(len(cell.classes)):
         units += share(cell, traffic, memory, index) * cell.classes[index].units
@@ -108,16 +106,11 @@ def solve(cell: CellState, traffic: TrafficState, memory: int) -> tuple[float, f
 
 
 @jitable
-def _errors(
-    block: Memory, unseen: float, departure: float, gap: float
-) -> tuple[float, float, float]:
-    """By how much these rates miss the block's rise, its net change and its length."""
+def _errors(block: Memory, unseen: float, departure: float) -> tuple[float, float]:
+    """By how much these rates miss the block's rise and its net change."""
     rise = block.rise - unseen * block.arrival_above + departure * block.departure_above
     fall = block.fall + unseen * block.arrival_below - departure * block.departure_below
-    length = 0.0
-    if gap > 0 and block.seconds > 0:
-        length = block.timed_calls * math.log(block.seconds / (gap * block.timed_calls))
-    return rise, rise - fall, length
+    return rise, rise - fall
 
 
 @jitable
@@ -127,23 +120,20 @@ def _loss(error: float, noise: float) -> float:
 
 @jitable
 def _score(cell: CellState, traffic: TrafficState) -> None:
-    """(8): charge each memory for its errors on the block."""
+    """(9): charge each memory for its errors on the block."""
     estimates, block, count = traffic.estimates, traffic.memories[MEMORIES], len(cell.classes)
-    departure, timed = _mean_departure(traffic, MEMORIES), clock_is_trusted(traffic)
+    departure = _mean_departure(traffic, MEMORIES)
     step = 1 / min(max(estimates.gaps / BLOCK, 1.0), _NOISE_MEMORY)
-    rise, change, length = _errors(block, estimates.unseen, departure, estimates.call_seconds)
+    rise, change = _errors(block, estimates.unseen, departure)
     estimates.rise_noise += step * (rise * rise - estimates.rise_noise)
     estimates.change_noise += step * (change * change - estimates.change_noise)
-    estimates.seconds_noise += step * (length * length - estimates.seconds_noise)
     for index, own in enumerate(traffic.classes):
         error = traffic.class_memories[MEMORIES * count + index].calls - own.share * block.calls
         own.share_noise += step * (error * error - own.share_noise)
     for memory in range(MEMORIES):
         sums, (unseen, factor) = traffic.memories[memory], solve(cell, traffic, memory)
-        gap = sums.seconds / sums.timed_calls if timed and sums.seconds > 0 else 0.0
-        rise, change, length = _errors(block, unseen, departure * factor, gap)
+        rise, change = _errors(block, unseen, departure * factor)
         loss = _loss(rise, estimates.rise_noise) + _loss(change, estimates.change_noise)
-        loss += _GAPS * _loss(length, estimates.seconds_noise)
         for index, own in enumerate(traffic.classes):
             error = traffic.class_memories[MEMORIES * count + index].calls
             error -= share(cell, traffic, memory, index) * block.calls
@@ -182,19 +172,15 @@ def learn_block(cell: CellState, traffic: TrafficState) -> None:
             memories[memory].loss = memories[memory - 1].loss
         length, least = length * _MEMORY_RATIO, min(least, memories[memory].loss)
     for memory in range(MEMORIES):
-        memories[memory].loss = min(memories[memory].loss - least, _BEHIND)
+        memories[memory].loss = min(memories[memory].loss - least, _FURTHEST_BEHIND)
     _blend(traffic, MEMORIES, 0.0, MEMORIES, 0.0)
 
 
 @jitable
 def estimate(cell: CellState, traffic: TrafficState) -> None:
-    """(9): the memories' estimates, weighed."""
+    """(10): the memories' estimates, weighed."""
     estimates, least, total, factor, gap = traffic.estimates, math.inf, 0.0, 0.0, 0.0
-    unlike, count = chance_of_unlike(traffic), len(cell.classes)
-    for index, own in enumerate(traffic.classes):
-        own.departure = math.exp(
-            unlike * (own.log_speed - _RISK * traffic.covariance[count + index, count + index])
-        )
+    set_speeds(cell, traffic)
     for memory in range(MEMORIES):
         least = min(least, traffic.memories[memory].loss)
     for memory in range(MEMORIES):

@@ -22,7 +22,6 @@ class Estimates(Record):
     clock_lead: Float32  # how much better the clock has foretold the falls in `busy` than no clock
     rise_noise: Float32  # the variances of a block's errors
     change_noise: Float32
-    seconds_noise: Float32
 
 
 class ClassEstimates(Record):
@@ -31,10 +30,9 @@ class ClassEstimates(Record):
     departure: Float32  # the rate at which one call ends
     calls: Float32  # the filter's mean of those in progress
     log_speed: Float32  # and of the logarithm of the rate, a tick, at which one ends
-    prior_speed: Float32
-    spare: Float32
+    prior_speed: Float32  # the part of that which its rarity has suggested
     ended: Float32  # counted calls, lately
-    ended_seconds: Float32
+    ended_seconds: float
     backlog: Float32  # units that it has asked for, and that departures have not yet made up
     places: Annotated[Floats, np.float32, CLUSTER_PLACES]  # its calls, by the backlog they found
 
@@ -44,7 +42,7 @@ class Memory(Record):
     calls: Float32
     timed_calls: Float32
     seconds: Float32
-    rise: Float32  # the terms of (6)
+    rise: Float32  # the terms of (8)
     fall: Float32
     arrival_above: Float32
     arrival_below: Float32

@@ -11,7 +11,8 @@ from app.admission.learners.fitted.model import (
     surprise,
 )
 from app.admission.learners.fitted.state import plans_of
-from app.admission.state import CellState, traffic_state
+from app.admission.state import CellState
+from app.admission.traffic.estimator import class_estimates
 from app.kernel.jit import jitable
 
 _BOOST_STEP = 0.2  # about what moves a threshold by one in a small cell
@@ -27,7 +28,7 @@ def owe(cell: CellState, index: int, offered: float, refused: float) -> None:
     """(23): the account by which a cap is met even where the model is wrong."""
     plan, cap = plans_of(cell)[index], cell.classes[index].max_blocking
     if cap < 1:
-        chance = chance_refusals(traffic_state(cell).classes[index], cap, arrival_rate(cell, index))
+        chance = chance_refusals(class_estimates(cell, index), cap, arrival_rate(cell, index))
         excess = (refused - _ALLOWANCE * cap * offered) / chance
         plan.debt = min(max(plan.debt + excess, -1.0), _MOST_DEBT)
 
@@ -38,7 +39,7 @@ def _blocking_alone(cell: CellState, index: int) -> float:
     own, units = cell.classes[index], cell.tally.capacity
     for other in range(0 if own.always_admit else len(cell.classes)):
         units -= cell.classes[other].reserved_units * (other != index)
-    load = arrival_rate(cell, index) / traffic_state(cell).classes[index].departure
+    load = arrival_rate(cell, index) / class_estimates(cell, index).departure
     return max(erlang_b(load, units // own.units), limited_share(cell, index))
 
 
@@ -60,7 +61,7 @@ def raise_boosts(cell: CellState, chain: Chain) -> bool:
             continue
         lowest = _blocking_alone(cell, index)
         blocking = max(chain.classes[index].blocking, limited_share(cell, index))
-        burstiness = surprise(traffic_state(cell).classes[index], plan, arrival_rate(cell, index))
+        burstiness = surprise(class_estimates(cell, index), plan, arrival_rate(cell, index))
         aim = cap * min(_AIM * math.exp(-plan.debt), 1.0) / max(burstiness, 1.0)
         aim = max(aim, _NEAR_LOWEST * lowest if lowest > cap else min(_NEAR_LOWEST * lowest, cap))
         most = math.log(_MOST_BOOST / max(cap, 1e-12))

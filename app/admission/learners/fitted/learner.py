@@ -22,8 +22,8 @@ from app.admission.learner import Call, Learner
 from app.admission.learners.fitted.caps import owe
 from app.admission.learners.fitted.plan import SOLVE, plan
 from app.admission.learners.fitted.state import carry, layout, plans_of, schedule_of
-from app.admission.state import CellState, traffic_state
-from app.admission.traffic.estimator import is_stuck
+from app.admission.state import CellState
+from app.admission.traffic.estimator import estimates_of, is_stuck
 from app.admission.traffic.rates import BLOCK
 from app.admission.upgrades import fitted_1
 from app.kernel.jit import Floats, jitable
@@ -36,7 +36,7 @@ _SHADOW_CALLS = 100.0  # for the cell to settle under the advice
 @jitable
 def _account(cell: CellState, index: int, offered: float, refused: float) -> None:
     """Set refusals against the model's and the cap's, unless another policy caused them."""
-    if schedule_of(cell).calls_to_trust == 0 and not is_stuck(traffic_state(cell)):
+    if schedule_of(cell).calls_to_trust == 0 and not is_stuck(estimates_of(cell)):
         own, kept = plans_of(cell)[index], max(1 - offered / _REFUSAL_MEMORY, 0.0)
         own.refusals = own.refusals * kept + refused
         own.predicted = own.predicted * kept + offered * own.blocking
@@ -45,7 +45,7 @@ def _account(cell: CellState, index: int, offered: float, refused: float) -> Non
 
 @jitable
 def learn(cell: CellState, call: Call) -> None:
-    schedule, estimates, tally = schedule_of(cell), traffic_state(cell).estimates, cell.tally
+    schedule, estimates, tally = schedule_of(cell), estimates_of(cell), cell.tally
     schedule.calls_to_trust = (
         _SHADOW_CALLS if tally.in_shadow else max(schedule.calls_to_trust - 1, 0)
     )
@@ -76,7 +76,7 @@ def q_values(cell: CellState) -> Floats:
 
 
 def status(cell: CellState, names: list[str]) -> dict[str, Any]:
-    known = traffic_state(cell).estimates.gaps >= BLOCK
+    known = estimates_of(cell).gaps >= BLOCK
     blocking = [float(each.blocking) if known else None for each in plans_of(cell)]
     return {"predicted_blocking": dict(zip(names, blocking, strict=True))}
 

@@ -7,7 +7,8 @@ import numpy as np
 from app.admission.bounds import highest_threshold, no_room
 from app.admission.learners.fitted.chain import TERMS, Chain, ChainClass, new_chain, reach_of
 from app.admission.learners.fitted.state import ClassPlan, plans_of
-from app.admission.state import CellState, traffic_state
+from app.admission.state import CellState
+from app.admission.traffic.estimator import class_estimates, estimates_of
 from app.admission.traffic.state import CLUSTER_PLACES, RARE_SHARE, ClassEstimates
 from app.kernel.jit import jitable
 from app.kernel.state import Rows
@@ -22,9 +23,8 @@ _HALF_EXPECTED = 300.0  # and half of that at this many times the lightest weigh
 _FEWEST_IN_PLACE = 0.01  # of a class's calls: rarer places aren't worth the work
 _INCIDENT = 4  # callers, expected of a rare class with a cap
 _LONE_CALLS = 1.5  # each so many of which make that e times less likely
-_SURPRISE = 1.0
-_PRIOR_REFUSALS = 20.0
-_PRIOR_HOLDING_TIMES = 20.0
+_PRIOR_REFUSALS = 20.0  # their count is then known to a fifth
+_PRIOR_HOLDING_TIMES = 20.0  # likewise, where each brings a run of them
 
 
 @jitable
@@ -41,13 +41,13 @@ def erlang_b(load: float, calls: int) -> float:
 @jitable
 def arrival_rate(cell: CellState, index: int) -> float:
     """(18): a declared class is expected to call, and the more so the more it weighs."""
-    traffic, own, lightest = traffic_state(cell), cell.classes[index], math.inf
+    own, lightest = cell.classes[index], math.inf
     for each in cell.classes:
         lightest = min(lightest, each.weight / each.units)
     worth = max(own.weight / own.units / max(lightest, 1e-9), 1 / max(own.max_blocking, 1e-9))
     expected = _EXPECTED_SHARE / (1 + (_HALF_EXPECTED / worth) ** 2)
-    unseen = traffic.estimates.unseen if index == cell.tally.protected else 0.0
-    return max(traffic.classes[index].share + unseen, expected)
+    unseen = estimates_of(cell).unseen if index == cell.tally.protected else 0.0
+    return max(class_estimates(cell, index).share + unseen, expected)
 
 
 @jitable
@@ -60,18 +60,18 @@ def chance_refusals(own: ClassEstimates, blocking: float, rate: float) -> float:
 def surprise(own: ClassEstimates, plan: ClassPlan, rate: float) -> float:
     """(20): refusals over the model's forecast of them, above 1 where arrivals are bursty."""
     prior = chance_refusals(own, plan.blocking, rate)
-    return ((plan.refusals + prior) / (plan.predicted + prior)) if _SURPRISE > 0 else 1.0
+    return (plan.refusals + prior) / (plan.predicted + prior)
 
 
 @jitable
 def set_losses(cell: CellState, chain: Chain) -> None:
-    heaviest, traffic, plans = 1e-9, traffic_state(cell), plans_of(cell)
+    heaviest, plans = 1e-9, plans_of(cell)
     for each in cell.classes:
         heaviest = max(heaviest, each.weight)
     for index, modelled in enumerate(chain.classes):
         # The floor gives idle units even to calls that weigh nothing.
         weight = max(cell.classes[index].weight, 1e-6 * heaviest) * math.exp(plans[index].boost)
-        weight *= surprise(traffic.classes[index], plans[index], arrival_rate(cell, index))
+        weight *= surprise(class_estimates(cell, index), plans[index], arrival_rate(cell, index))
         modelled.loss = weight / modelled.call_size
 
 
@@ -124,22 +124,24 @@ def limited_share(cell: CellState, index: int) -> float:
     own = cell.classes[index]
     if own.max_units < 0:
         return 0.0
-    load = arrival_rate(cell, index) / traffic_state(cell).classes[index].departure
+    load = arrival_rate(cell, index) / class_estimates(cell, index).departure
     return erlang_b(load, own.max_units // own.units)
 
 
 @jitable
 def cell_chain(cell: CellState, levelled: bool) -> Chain:
     """(21). A `levelled` one has the same loads and costs, from calls of one holding time."""
-    traffic, plans, step = traffic_state(cell), plans_of(cell), state_units(cell)
+    plans, step = plans_of(cell), state_units(cell)
     classes, top = np.zeros(len(plans), ChainClass), int(cell.tally.capacity / step + 1e-9)
     slowest, fastest, flow, load = math.inf, 0.0, 0.0, 0.0
-    for index, own in enumerate(traffic.classes):
+    for index in range(len(plans)):
+        own = class_estimates(cell, index)
         slowest, fastest = min(slowest, own.departure), max(fastest, own.departure)
         units = arrival_rate(cell, index) * cell.classes[index].units
         flow, load = flow + units, load + units / own.departure
     terms = 1 if levelled or fastest < _ALIKE * slowest else TERMS
-    for index, own in enumerate(traffic.classes):
+    for index in range(len(plans)):
+        own = class_estimates(cell, index)
         modelled, bounds, rate = classes[index], cell.classes[index], arrival_rate(cell, index)
         modelled.jump = min(max(int(bounds.units / step + 0.5), 1), top)
         modelled.departure = own.departure if terms > 1 else flow / load
@@ -148,7 +150,7 @@ def cell_chain(cell: CellState, levelled: bool) -> Chain:
         )
         modelled.arrivals = rate * max(1 - limited_share(cell, index), 1e-9) * modelled.call_size
         modelled.blocking, modelled.free = plans[index].blocking, not bounds.always_admit
-        if index == cell.tally.protected and traffic.estimates.unseen > own.share:
+        if index == cell.tally.protected and estimates_of(cell).unseen > own.share:
             modelled.free = False  # its controller doesn't ask
         _set_places(modelled, own, rate < RARE_SHARE, bounds.max_blocking < 1)
     reach = reach_of(classes)
