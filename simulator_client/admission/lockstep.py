@@ -1,5 +1,6 @@
 """Simulated controllers that ask the service together, one batch a step."""
 
+import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
@@ -18,12 +19,13 @@ from simulator_client.server import unique_name
 class Reporting(StrEnum):
     EVERY_CALL = "every-call"
     BY_CLASS = "by-class"  # every call, with `busy_by_class`
+    COUNTED = "counted"  # every call, with `call_id` and a release
     FEEDBACK = "feedback"  # new calls only, with the paper's cost and sojourn
     NEW_ONLY = "new-only"  # new calls only, and nothing more
 
     @property
     def has_handoffs(self) -> bool:
-        return self in (Reporting.EVERY_CALL, Reporting.BY_CLASS)
+        return self not in (Reporting.FEEDBACK, Reporting.NEW_ONLY)
 
 
 class Controller:
@@ -47,6 +49,7 @@ class Controller:
         self._call = (0, 0.0)
         self._stage: tuple[str, float] | None = None  # the decision that opened it, and when
         self._stage_cost = 0.0
+        self._counted: list[tuple[float, str]] = []  # a heap of their ends and ids
 
     def request(self) -> Json | None:
         """About the next call that is reported, if there is one."""
@@ -58,8 +61,16 @@ class Controller:
             self._act(self._occupancy.busy < self._room[call_class])
         return None
 
+    def releases(self) -> Iterator[Json]:
+        """Of the counted calls that ended before the last request."""
+        while self._counted and self._counted[0][0] <= self.time:
+            end, call_id = heapq.heappop(self._counted)
+            yield {"cell_id": self.cell_id, "call_id": call_id, "at": self._epoch + end}
+
     def hear(self, answer: Json) -> None:
         self._stage, self._stage_cost = (answer["decision_id"], self.time), 0.0
+        if self._reporting == Reporting.COUNTED and answer["admit"]:
+            heapq.heappush(self._counted, (self._call[1], str(len(self.refused))))
         self._act(answer["admit"])
 
     def _request(self, call_class: int) -> Json:
@@ -69,6 +80,9 @@ class Controller:
             "call_type": self._names[call_class],
             "at": self._epoch + self.time,
         }
+        if self._reporting == Reporting.COUNTED:
+            del request["busy"]
+            request["call_id"] = str(len(self.refused))
         if self._reporting == Reporting.BY_CLASS:
             request["busy_by_class"] = dict(zip(self._names, self._occupancy.by_class, strict=True))
         if self._reporting == Reporting.FEEDBACK and self._stage:
@@ -88,6 +102,8 @@ class Controller:
 def step(client: Client, controllers: Iterable[Controller]) -> list[Controller]:
     """One call from each controller. Gives those that had one."""
     asking = {each: request for each in controllers if (request := each.request())}
+    if releases := [release for each in asking for release in each.releases()]:
+        client.release_batch(releases)
     for controller, answer in zip(asking, client.admit_batch(list(asking.values())), strict=True):
         controller.hear(answer)
     return list(asking)

@@ -18,7 +18,7 @@ COMMON_VARIANCE = 2.0  # of `log_speed` at first: all classes may be some four t
 OWN_VARIANCE = 1.0  # and each some three times more
 _RARER_LONGER = 0.8  # at 1, classes would be expected to carry equal loads; at 0, equal times
 _RAREST = 0.02  # units a call: a rarer class may simply be small
-_PRIOR_CALLS = 40.0  # enough to tell rare classes from common ones
+_TELLING_CALLS = 40.0  # enough to tell rare classes from common ones
 _ODDS_OF_ALIKE = 3.0  # that all classes have one holding time, as in the paper
 _MODEL_ERROR = 0.003  # variance: holding times 5% apart can't be told
 _UNSEEN_ERROR = 0.4  # more of it, where as many calls go unreported: their rate is only estimated
@@ -93,7 +93,7 @@ def set_speeds(cell: CellState, traffic: TrafficState) -> None:
 def move_prior(cell: CellState, traffic: TrafficState) -> None:
     """(4), as the first calls show which classes are rare."""
     classes, count, mean = traffic.classes, len(traffic.classes), 0.0
-    if traffic.estimates.gaps > _PRIOR_CALLS:
+    if traffic.estimates.gaps > _TELLING_CALLS:
         return
     priors = np.empty(count)
     for index, own in enumerate(classes):

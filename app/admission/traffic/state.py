@@ -9,7 +9,6 @@ from app.kernel.state import Bytes, Float32, Record, Rows, inlined, rows, size, 
 
 MEMORIES = 7  # each has a row of sums, and one more row is for the block of calls in hand
 CLUSTER_PLACES = 8
-RARE_SHARE = 0.05  # a commoner class finds a backlog by chance, as Poisson arrivals do
 
 
 class Estimates(Record):

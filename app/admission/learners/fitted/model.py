@@ -8,8 +8,9 @@ from app.admission.bounds import highest_threshold, no_room
 from app.admission.learners.fitted.chain import TERMS, Chain, ChainClass, new_chain, reach_of
 from app.admission.learners.fitted.state import ClassPlan, plans_of
 from app.admission.state import CellState
+from app.admission.traffic.clusters import is_rare
 from app.admission.traffic.estimator import class_estimates, estimates_of
-from app.admission.traffic.state import CLUSTER_PLACES, RARE_SHARE, ClassEstimates
+from app.admission.traffic.state import CLUSTER_PLACES, ClassEstimates
 from app.kernel.jit import jitable
 from app.kernel.state import Rows
 
@@ -152,7 +153,9 @@ def cell_chain(cell: CellState, levelled: bool) -> Chain:
         modelled.blocking, modelled.free = plans[index].blocking, not bounds.always_admit
         if index == cell.tally.protected and estimates_of(cell).unseen > own.share:
             modelled.free = False  # its controller doesn't ask
-        _set_places(modelled, own, rate < RARE_SHARE, bounds.max_blocking < 1)
+        _set_places(
+            modelled, own, is_rare(cell, estimates_of(cell), index), bounds.max_blocking < 1
+        )
     reach = reach_of(classes)
     window = min(
         _WINDOW * math.sqrt(top * reach), _MOST_MICROSECONDS / state_microseconds(classes, terms)
