@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.targets import Figure
-from guardband_client import Client
+from guardband_client import Client, Json
 from simulator_client.admission.cell import CallClass, Cell, Occupancy, paper_cell
 from simulator_client.admission.fixed import best_in_hindsight
 from simulator_client.admission.lockstep import Reporting, Trial, play, temporary_cell
@@ -18,7 +18,7 @@ _HOUR = 3_600.0
 _FAULT_STARTS, _FAULT_ENDS = 3 * _HOUR, 5 * _HOUR
 
 
-def _trunk(share: float = 0.005, cap: float | None = None) -> Cell:
+def trunk(share: float = 0.005, cap: float | None = None) -> Cell:
     emergency = CallClass("handoff", 9 * share, 1_000, holding=3, max_blocking=cap)
     return Cell(30, (CallClass("new", 9, holding=3), emergency))
 
@@ -28,9 +28,9 @@ def _joined(*parts: Calls) -> Calls:
     return Calls.in_order(*map(np.concatenate, columns))
 
 
-def _in_clusters(run: int) -> Calls:
+def in_clusters(run: int) -> Calls:
     """Three days, in which each incident has four callers."""
-    calls = Traffic().calls(_trunk(0.005 / _CALLERS), 72, _SEED, run)
+    calls = Traffic().calls(trunk(0.005 / _CALLERS), 72, _SEED, run)
     rng, others = np.random.default_rng(run), calls.starts[calls.classes == 1].repeat(_CALLERS - 1)
     starts = others + rng.uniform(0, _INCIDENT_SECONDS, len(others))
     return _joined(
@@ -38,7 +38,7 @@ def _in_clusters(run: int) -> Calls:
     )
 
 
-def _with_leak(cell: Cell, run: int) -> Calls:
+def with_leak(cell: Cell, run: int) -> Calls:
     """No call is seen to end until the count is corrected, so it sticks at the capacity."""
     calls = Traffic().calls(cell, 7, _SEED, run)
     ends = calls.starts + calls.durations
@@ -46,7 +46,7 @@ def _with_leak(cell: Cell, run: int) -> Calls:
     return Calls(calls.starts, calls.classes, ends - calls.starts)
 
 
-def _with_surge(cell: Cell, run: int) -> Calls:
+def with_surge(cell: Cell, run: int) -> Calls:
     """For half an hour, the protected class alone offers twice the capacity."""
     new, protected = cell.classes
     surge = Cell(
@@ -57,7 +57,7 @@ def _with_surge(cell: Cell, run: int) -> Calls:
     return _joined(Traffic().calls(cell, 7, _SEED, run), extra)
 
 
-def _refused_below_half(outcome: Outcome) -> Iterator[int]:
+def refused_below_half(outcome: Outcome) -> Iterator[int]:
     """In each run, after the fault."""
     for calls, refusals in zip(outcome.runs, outcome.refused, strict=True):
         occupancy, count = Occupancy(outcome.cell), 0
@@ -69,30 +69,34 @@ def _refused_below_half(outcome: Outcome) -> Iterator[int]:
         yield count
 
 
-def _after_racing(client: Client, cell: Cell, run: int) -> int:
-    """Eight workers report a burst out of order. Gives the refusals of the next 200 calls."""
+def racing_calls(cell: Cell, run: int) -> tuple[list[Json], list[Json]]:
+    """A burst that eight workers report out of order, then 200 calls to a lightly loaded cell."""
     rng = np.random.default_rng(run)
     burst = np.clip(np.arange(60) - rng.integers(8, size=60), 0, cell.capacity + 5).tolist()
     starts = np.r_[rng.exponential(0.002, 60), 30, rng.exponential(5, 199)].cumsum().tolist()
     busy = burst + rng.poisson(run % 3, 200).tolist()
+    calls = [{"busy": units, "at": at} for units, at in zip(busy, starts, strict=True)]
+    return calls[:60], calls[60:]
+
+
+def _after_racing(client: Client, cell: Cell, run: int) -> int:
+    burst, later = racing_calls(cell, run)
     with temporary_cell(client, cell.config("fitted", _SEED)) as cell_id:
-        calls = [
-            {"cell_id": cell_id, "busy": n, "at": at} for n, at in zip(busy, starts, strict=True)
-        ]
-        return sum(not each["admit"] for each in client.admit_batch(calls)[len(burst) :])
+        answers = client.admit_batch([call | {"cell_id": cell_id} for call in burst + later])
+    return sum(not each["admit"] for each in answers[len(burst) :])
 
 
 def figures(client: Client) -> Iterator[Figure]:
-    cells, clusters = (paper_cell(), _trunk()), [_in_clusters(run) for run in range(6)]
-    first_hours = [Traffic().calls(_trunk(), 1, _SEED, run) for run in range(400)]
+    cells, clusters = (paper_cell(), trunk()), [in_clusters(run) for run in range(6)]
+    first_hours = [Traffic().calls(trunk(), 1, _SEED, run) for run in range(400)]
     rare = {
-        "the first hour": Trial(_trunk(), first_hours, "fitted", Reporting.EVERY_CALL),
-        "three days of clusters": Trial(_trunk(), clusters, "fitted", Reporting.EVERY_CALL),
-        "the same, capped": Trial(_trunk(cap=_CAP), clusters, "fitted", Reporting.EVERY_CALL),
+        "the first hour": Trial(trunk(), first_hours, "fitted", Reporting.EVERY_CALL),
+        "three days of clusters": Trial(trunk(), clusters, "fitted", Reporting.EVERY_CALL),
+        "the same, capped": Trial(trunk(cap=_CAP), clusters, "fitted", Reporting.EVERY_CALL),
     }
     faults = [
         (name, Trial(cell, [fault(cell, run) for run in range(3)], "fitted", way))
-        for name, fault in [("leak", _with_leak), ("surge", _with_surge)]
+        for name, fault in [("leak", with_leak), ("surge", with_surge)]
         for way in Reporting
         for cell in cells
     ]
@@ -104,7 +108,7 @@ def figures(client: Client) -> Iterator[Figure]:
         )
     yield Figure("  its calls refused", outcome.blocking[:, 1].mean(), at_most=_CAP)
     for name, trial in faults[:: len(cells)]:
-        worst = max(max(_refused_below_half(next(outcomes))) for _ in cells)
+        worst = max(max(refused_below_half(next(outcomes))) for _ in cells)
         yield Figure(
             f"refused below half full after a {name}, {trial.reporting}", worst, at_most=20
         )

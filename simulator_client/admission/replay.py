@@ -16,7 +16,7 @@ from app.admission.schema import CallSchema
 from app.contract.refusal import invalid
 from guardband_client import Client, GuardbandError, Json
 from simulator_client.admission.cell import Cell
-from simulator_client.admission.lockstep import Controller, Trial
+from simulator_client.admission.lockstep import Controller, Reporting, Trial
 from simulator_client.admission.outcome import Outcome
 
 _CHUNK = 1_000
@@ -60,9 +60,11 @@ def replay(
 ) -> Outcome:
     """As `lockstep.play` would give it."""
     refused, thresholds = [], []
+    # A `Gate` keeps no count, and the split teaches it the same.
+    reporting = Reporting.BY_CLASS if trial.reporting == Reporting.COUNTED else trial.reporting
     for run, calls in enumerate(trial.runs):
         gate, done = Gate(**trial.cell.config(trial.algorithm, seed + run)), 0
-        controller = Controller("replay", trial.cell, calls, trial.reporting)
+        controller = Controller("replay", trial.cell, calls, reporting)
         for _ in answered(gate, controller):
             advance(len(controller.refused) - done)
             done = len(controller.refused)

@@ -135,6 +135,7 @@ def test_both_ways_of_reporting_tally_the_true_cost(config):
         assert status["blocked"]["handoff"] == outcome.refused[0][calls.classes == 1].sum()
         assert status["blocking"]["new"] == pytest.approx(outcome.blocking[0, 0])
         assert status["rates"]["new"] == pytest.approx(5 / 60, rel=0.2)
+        assert status["holding_seconds"]["new"] == pytest.approx(120, rel=0.25)
         assert (status["unreported_handoffs"] > 0) == (reporting == Reporting.FEEDBACK)
         assert (status["offered"]["handoff"] is None) == (reporting == Reporting.FEEDBACK)
 

@@ -99,19 +99,45 @@ def test_a_cap_is_met_though_the_weights_would_not_meet_it(reporting):
     gate = gate_of(cell)
     outcome = drive(gate, cell, calls_of(cell, 12_000), reporting)
     assert 0.003 < outcome.blocking[0, 1] < 0.0115
-    assert gate.status()["caps"]["handoff"]["feasible"]
+    assert gate.status()["caps"]["handoff"]["state"] == "met"
 
 
 def test_a_cap_that_the_load_makes_impossible_shows_as_such():
     cap = trained(paper_cell(handoff=9, max_blocking=0.01), 1_000).status()["caps"]["handoff"]
-    assert not cap["feasible"]
+    assert (cap["state"], cap["feasible"]) == ("impossible", False)
     assert cap["lowest_blocking"] == pytest.approx(0.109, rel=0.5)
 
 
 def test_caps_that_exclude_each_other_show_as_such():
     gate = trained()
     gate.change(classes={name: {"max_blocking": 0.01} for name in ("new", "handoff")})
-    assert not all(cap["feasible"] for cap in gate.status()["caps"].values())
+    caps = gate.status()["caps"].values()
+    assert "impossible" in [cap["state"] for cap in caps]
+    assert all(cap["feasible"] == (cap["lowest_blocking"] <= 0.01) for cap in caps)
+
+
+def test_a_cap_that_could_be_met_but_is_not_shows_as_broken():
+    cell = paper_cell(max_blocking=0.01)
+    gate = gate_of(cell)
+    drive(gate, cell, calls_of(cell, 1_000), tamper=lambda _, call: {"taken": call["busy"] < 20})
+    assert gate.status()["caps"]["handoff"]["state"] == "broken"
+
+
+@pytest.mark.parametrize("reporting", [Reporting.EVERY_CALL, Reporting.BY_CLASS])
+@pytest.mark.parametrize("weights", [(1, 4), (2, 1)])
+def test_it_tells_long_calls_from_short_ones_of_the_same_size(weights, reporting):
+    cell = Cell(
+        30, (CallClass("short", 30, weights[0], 0.5), CallClass("long", 1.5, weights[1], 10))
+    )
+    gate, calls = gate_of(cell), calls_of(cell, 20_000)
+    assert drive(gate, cell, calls, reporting).over(best_in_hindsight(cell, [calls]))[0] < 1.12
+    assert gate.status()["holding_seconds"] == pytest.approx({"short": 30, "long": 600}, rel=0.3)
+
+
+def test_the_rates_shown_are_those_of_a_surge_in_progress():
+    gate, surge = trained(), paper_cell(handoff=15)
+    drive(gate, surge, calls_of(surge, 30))
+    assert gate.status()["rates"]["handoff"] == pytest.approx(15 / 60, rel=0.35)
 
 
 @pytest.mark.parametrize("reporting", [Reporting.EVERY_CALL, Reporting.BY_CLASS])

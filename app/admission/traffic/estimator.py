@@ -71,10 +71,10 @@ def _is_credible(cell: CellState, traffic: TrafficState, call: Call) -> bool:
     movement, usual = abs(call.busy - cell.tally.left_busy), estimates.usual_movement
     limit = _WILD_MOVEMENT * usual + _WILD_CALLS * largest
     estimates.usual_movement = usual_after(usual, movement, limit, estimates.gaps + 1)
-    if movement > 0:
-        estimates.overdue = 0
+    ending = 0.0
     for own in traffic.classes:
-        estimates.overdue += own.calls * own.departure
+        ending += own.calls * own.departure
+    estimates.overdue = 0.0 if movement > 0 else estimates.overdue + min(ending, 1.0)
     return movement <= limit and not is_stuck(estimates)
 
 
