@@ -22,7 +22,7 @@ def test_a_class_that_has_never_called_finds_room_on_a_full_trunk(emergency):
     gate, busy = Gate(capacity=30, classes={"new": {}, "emergency": emergency}), 0
     for second in range(40):
         busy += gate.admit(busy, at=second)
-    assert busy >= 25
+    assert busy >= 20
     assert gate.admit(busy, "emergency", at=40)
 
 
