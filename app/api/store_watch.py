@@ -5,8 +5,8 @@ import asyncio
 import structlog
 from prometheus_client import Counter
 
+from app.engine.maintenance.canary import canary_keys
 from app.engine.maintenance.chores import repeat
-from app.engine.maintenance.pulse import pulse_keys
 from app.store.protocol import Store, Unavailable
 
 _CHECKS = Counter("guardband_store_checks", "Trial writes to the store.", ["result"])
@@ -23,7 +23,7 @@ class StoreWatch:
 
     def __init__(self, store: Store, rest_seconds: float) -> None:
         self._store, self._rest_seconds = store, rest_seconds
-        self._keys = pulse_keys(store)
+        self._keys = canary_keys(store)
         self._counts = [0] * len(self._keys)
         self._checking: asyncio.Task[str | None] | None = None
         self._failure: str | None = None

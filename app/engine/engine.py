@@ -27,10 +27,10 @@ class Engine:
         admissions = Admissions(store, observer, options.retry_window)
         choices = Choices(store, observer, options.retry_window, options.max_devices)
         self.store = store
-        self.cells = Cells(store, admissions.policies, observer)
+        self.cells = Cells(store, admissions.cells, observer)
         self.plans = Plans()
         self.networks = Networks(store, choices.networks, observer)
-        self.refresher = Refresher(store, [admissions.policies, choices.networks])
+        self.refresher = Refresher(store, [admissions.cells, choices.networks])
         self.admit = GroupCommit(admissions, observer, options.queue_limit, options.lanes).submit
         self.calls = Calls(store, self.cells, self.admit)
         self.choose = GroupCommit(choices, observer, options.queue_limit, options.lanes).submit

@@ -2,7 +2,7 @@
 
 import structlog
 
-from app.engine.maintenance.pulse import read_pulse
+from app.engine.maintenance.canary import read_canaries
 from app.engine.records import keys
 from app.store.protocol import StoreError, Unavailable
 from app.store.redis import RedisStore
@@ -25,12 +25,12 @@ async def take_into_use(url: str, accept_data_loss: bool, restoring: bool = Fals
         store = RedisStore(url, findings.nodes, _SECONDS)
         try:
             held = [await store.count(index) for index in (keys.CELLS, keys.NETWORKS)]
-            pulses = await read_pulse(store) if restoring else []
+            canaries = await read_canaries(store) if restoring else []
         except Unavailable as error:
             raise StoreError(f"can't use Redis: {error}") from None
         finally:
             await store.close()
-        if not any([*held, *pulses]):
+        if not any([*held, *canaries]):
             raise StoreError(f"{_VOLATILE}: {_REMEDY}, or give --accept-data-loss")
         log.warning(_VOLATILE, remedy=_REMEDY)
     return findings.nodes

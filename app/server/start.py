@@ -14,7 +14,7 @@ import structlog
 from app.server import logs
 from app.server.durability import take_into_use
 from app.server.settings import Settings
-from app.server.supervisor import Pulse, supervise, work
+from app.server.supervisor import Heartbeat, supervise, work
 from app.store.location import describe, open_store
 from app.store.urls import without_secrets
 
@@ -42,7 +42,7 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory(prefix="guardband-") as scratch:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch  # read when prometheus_client is imported
         if workers == 1:
-            work(settings, listener, Path(scratch), Pulse())
+            work(settings, listener, Path(scratch), Heartbeat())
         else:
             supervise(workers, settings, listener, Path(scratch))
 

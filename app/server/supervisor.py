@@ -24,7 +24,7 @@ log = structlog.get_logger()
 _spawn = multiprocessing.get_context("spawn")
 
 
-class Pulse:
+class Heartbeat:
     """What a worker tells its supervisor, through shared memory."""
 
     def __init__(self) -> None:
@@ -43,22 +43,22 @@ class Pulse:
         return bool(self._ready.value)
 
 
-def work(settings: Settings, listener: socket.socket, scratch: Path, pulse: Pulse) -> None:
+def work(settings: Settings, listener: socket.socket, scratch: Path, heartbeat: Heartbeat) -> None:
     from app.server.worker import serve  # a supervisor has no need of numba's memory
 
-    serve(settings, listener, scratch, pulse)
+    serve(settings, listener, scratch, heartbeat)
 
 
 class _Worker:
     def __init__(self, *arguments: Any) -> None:
-        self.pulse = Pulse()
-        self.process = _spawn.Process(target=work, args=(*arguments, self.pulse))
+        self.heartbeat = Heartbeat()
+        self.process = _spawn.Process(target=work, args=(*arguments, self.heartbeat))
         self.process.start()
         self._beats, self._silent_seconds = 0, 0.0
 
     def kill_if_hung(self, seconds: float) -> None:
         """`seconds` since the last look. Until its first beat it is importing, however slowly."""
-        beats = self.pulse.beats
+        beats = self.heartbeat.beats
         self._silent_seconds = self._silent_seconds + seconds if 0 < beats == self._beats else 0
         self._beats = beats
         if self._silent_seconds > _HUNG_SECONDS:
@@ -75,7 +75,7 @@ def supervise(count: int, settings: Settings, listener: socket.socket, scratch: 
             while len(workers) < count:
                 workers.append(_Worker(settings, listener, scratch))
             deaths = wait([each.process.sentinel for each in workers], timeout=1)
-            has_served |= any(each.pulse.ready for each in workers)
+            has_served |= any(each.heartbeat.ready for each in workers)
             for worker in list(workers):
                 if worker.process.sentinel not in deaths:
                     worker.kill_if_hung(0 if deaths else 1)
@@ -86,7 +86,7 @@ def supervise(count: int, settings: Settings, listener: socket.socket, scratch: 
                 log.error("a worker died", pid=worker.process.pid, exit_status=status)
                 if status > 0 and not has_served:
                     sys.exit(1)
-                if not worker.pulse.ready:
+                if not worker.heartbeat.ready:
                     time.sleep(1)  # its cause may well last
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

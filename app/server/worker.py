@@ -16,7 +16,7 @@ from uvicorn.loops.auto import auto_loop_factory
 from app.server import logs, warmup
 from app.server.assembly import create_app
 from app.server.settings import Settings
-from app.server.supervisor import Pulse
+from app.server.supervisor import Heartbeat
 from app.server.waiting_room import WaitingRoom
 
 # A load balancer must be the one to close an idle connection, or it may send into a closed one.
@@ -27,9 +27,9 @@ log = structlog.get_logger()
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, settings: Settings, scratch: Path, pulse: Pulse) -> None:
+    def __init__(self, settings: Settings, scratch: Path, heartbeat: Heartbeat) -> None:
         self.failed = False
-        self._scratch, self._pulse = scratch, pulse
+        self._scratch, self._heartbeat = scratch, heartbeat
         self._loaded: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         app = create_app(settings, self._loaded)
         app.user_middleware.append(Middleware(WaitingRoom, self._loaded))  # behind the keys
@@ -63,7 +63,7 @@ class _Server(uvicorn.Server):
             self._loaded.set_result(True)
 
     async def on_tick(self, counter: int) -> bool:
-        self._pulse.beat(ready=self._loaded.done())
+        self._heartbeat.beat(ready=self._loaded.done())
         if (parent := multiprocessing.parent_process()) and not parent.is_alive():
             log.error("the supervisor died: stopping")
             return True
@@ -76,9 +76,9 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def serve(settings: Settings, listener: socket.socket, scratch: Path, pulse: Pulse) -> None:
+def serve(settings: Settings, listener: socket.socket, scratch: Path, heartbeat: Heartbeat) -> None:
     async def run() -> bool:
-        server = _Server(settings, scratch, pulse)
+        server = _Server(settings, scratch, heartbeat)
         await server.serve([listener])
         return server.failed
 

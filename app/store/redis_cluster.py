@@ -25,7 +25,7 @@ from app.store.redis_link import (
     without_errors,
 )
 
-_ASKED_AT_ONCE = 3  # since some may be dead, or behind with the news
+_ASKED_AT_ONCE = 3  # since some may be dead, or out of date
 _SURVEY_SECONDS = 0.1  # the least time between two
 _ANSWER_SECONDS = 2.0
 _PAUSE_SECONDS = 0.002

@@ -50,7 +50,7 @@ def test_a_request_id_belongs_to_one_cell_and_to_one_life_of_it(client, guard):
     assert not client.admit(guard, 3, request_id="r").admit
 
 
-def test_a_batch_goes_on_past_bad_items_and_counts_twins_once(client, guard):
+def test_a_batch_goes_on_past_bad_items_and_counts_duplicates_once(client, guard):
     call = {"cell_id": guard, "busy": 1, "request_id": "r"}
     batch = [call | {"call_type": "video"}, call, call, call | {"busy": 2}, call | {"busy": -1}]
     batch.append({"cell_id": "nobody", "busy": 1})

@@ -183,7 +183,7 @@ def test_a_backup_follows_or_fails_on_what_changes_under_it(tmp_path, own_redis,
 
     copy(tmp_path / "widened", own_redis.url, to_serve=True)
     assert [row["acks"] for row in live.get("networks", "n", "devices", "d", "channels")] == [0, 1]
-    own_redis.admin.incrby(keys.pulse(0), 1_000)
+    own_redis.admin.incrby(keys.canary(0), 1_000)
     with pytest.raises(Unavailable, match="lost data"):
         copy(own_redis.url, tmp_path / "emptied", meanwhile=own_redis.admin.flushall)
 

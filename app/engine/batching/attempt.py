@@ -26,16 +26,16 @@ class Attempt:
         ]
         self.results: list[Result | None] = [None] * len(requests)
         self.records: dict[str, bytes | None] = {}
-        self.has_twins = False
+        self.has_duplicates = False
         self._stored_receipts: dict[str, bytes | None] = {}
         self._first_with: dict[str, int] = {}
-        self._twins: list[tuple[int, int]] = []
+        self._duplicates: list[tuple[int, int]] = []
 
     async def read(self, others: Sequence[str] = ()) -> list[bytes | None]:
         """Fills `records`, and gives the values of `others`."""
         wanted = list(dict.fromkeys(self.keys))
         receipt_keys = list(filter(None, self._receipt_keys))
-        self.has_twins = len(set(receipt_keys)) < len(receipt_keys)
+        self.has_duplicates = len(set(receipt_keys)) < len(receipt_keys)
         values = await self._store.read([*wanted, *others, *receipt_keys])
         self.records = dict(zip(wanted, values, strict=False))
         receipts_start = len(wanted) + len(others)
@@ -54,12 +54,12 @@ class Attempt:
                 answer = orjson.loads(receipt[_FINGERPRINT + len(current) :])
                 self.results[position] = self._repeat(position, receipt[:_FINGERPRINT], answer)
 
-    def is_twin(self, position: int) -> bool:
+    def is_duplicate(self, position: int) -> bool:
         """Whether an earlier valid request of this batch has its id, and will answer for it."""
         receipt_key = self._receipt_keys[position]
         first = self._first_with.setdefault(receipt_key, position) if receipt_key else position
         if first != position:
-            self._twins.append((position, first))
+            self._duplicates.append((position, first))
         return first != position
 
     async def commit(
@@ -99,7 +99,7 @@ class Attempt:
         for position, answer in answers.items():
             if record_keys[position] not in lost:
                 self.results[position] = answer
-        for position, first in self._twins:
+        for position, first in self._duplicates:
             if isinstance(first_answer := self.results[first], dict):
                 fingerprint = _fingerprint(requests[first])
                 self.results[position] = self._repeat(position, fingerprint, first_answer)

@@ -12,7 +12,7 @@ from app.engine.batching.attempt import Attempt
 from app.engine.batching.effort import Effort
 from app.engine.cells.counter import CallCounter
 from app.engine.cells.decisions import Decisions
-from app.engine.cells.policies import Policies
+from app.engine.cells.known import KnownCells
 from app.engine.observer import Observer
 from app.engine.records import call_record, keys
 from app.engine.records.cell_record import PackedCell
@@ -24,7 +24,7 @@ _LAPSES_AT_ONCE = 1_000  # the next batch, or the upkeep, goes on from there
 class Admissions:
     def __init__(self, store: Store, observer: Observer, retry_window: int) -> None:
         self._store, self._observer, self._retry_window = store, observer, retry_window
-        self.policies = Policies(store)
+        self.cells = KnownCells(store)
 
     async def attempt(self, requests: Sequence[Request]) -> list[Result | None]:
         attempt = Attempt(self._store, requests, [keys.cell(each["cell_id"]) for each in requests])
@@ -59,7 +59,7 @@ class Admissions:
                 continue
             try:
                 event = None if OPERATION in request else cell.schema.arrival(request, now, batch)
-                if attempt.has_twins and attempt.is_twin(position):
+                if attempt.has_duplicates and attempt.is_duplicate(position):
                     continue
                 if counter := counters.get(key):
                     at = counter.advance(request, now)
@@ -86,7 +86,7 @@ class Admissions:
             cell = cells[key]
             state = batch.state(cell.number)
             records[key] = cell.updated(state)
-            self.policies.keep(cell_id, cell, state)
+            self.cells.keep(cell_id, cell, state)
         lost = await attempt.commit(
             records, answers, self._retry_window, generations, joins=joins, entries=entries
         )
@@ -106,17 +106,15 @@ class Admissions:
         return cell_id
 
     def effort(self, request: Request) -> Effort:
-        return self.policies.effort(request["cell_id"])
+        return self.cells.effort(request["cell_id"])
 
     async def look_up(self, requests: Sequence[Request]) -> None:
-        await self.policies.refresh(
-            set(map(self.record_of, requests)).difference(self.policies.known)
-        )
+        await self.cells.refresh(set(map(self.record_of, requests)).difference(self.cells.known))
 
     def fall_back(self, request: Request) -> Result:
         if OPERATION in request or request.get("call_id") is not None:
             return unavailable()  # only the store knows the count
-        return self.policies.answer(request)
+        return self.cells.answer(request)
 
     def _open(
         self, records: dict[str, bytes | None]
@@ -124,7 +122,7 @@ class Admissions:
         cells, refusals = {}, {}
         for key, record in records.items():
             if record is None:
-                self.policies.remember(keys.name_in(key) or "", None)
+                self.cells.remember(keys.name_in(key) or "", None)
                 continue
             try:
                 cells[key] = PackedCell(record)

@@ -1,6 +1,5 @@
 """Listing and reconciling a cell's counted calls, a few hundred at a time."""
 
-import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
@@ -117,18 +116,13 @@ class Calls:
 async def held_calls(
     store: Store, cell_id: str, cell: StoredCell, skipped: Container[str] = ()
 ) -> AsyncIterator[list[CountedCall]]:
-    """In pages, but for those with `skipped` digests. None is missed that is held throughout."""
+    """In pages, but for those with `skipped` digests."""
     if cell.count is None:
         return
-    index, cursor = keys.held_calls(cell_id, cell.count.generation), ""
+    index = keys.held_calls(cell_id, cell.count.generation)
     generation = cell.count.generation.encode()
-    while True:
-        members = await store.members(index, cursor, _AT_ONCE)
+    async for members in listing.members(store, index, _AT_ONCE):
         digests = [each for each in map(call_record.digest_in, members) if each not in skipped]
         values = await store.read([keys.call(cell_id, each) for each in digests])
         calls = (CountedCall.unpack(value, generation) for value in values)
         yield [call for call in calls if call and call.is_held]
-        if len(members) < _AT_ONCE:
-            return
-        cursor = members[-1]
-        await asyncio.sleep(0)  # the embedded store never waits

@@ -6,7 +6,7 @@ from dataclasses import replace
 from app.admission.cell import taught
 from app.admission.config import CellConfig
 from app.contract.refusal import Conflict, NotFound, unknown
-from app.engine.cells.policies import Policies
+from app.engine.cells.known import KnownCells
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.cell_record import StoredCell
@@ -22,8 +22,8 @@ from app.store.protocol import Store
 
 
 class Cells:
-    def __init__(self, store: Store, policies: Policies, observer: Observer) -> None:
-        self._store, self._policies, self._observer = store, policies, observer
+    def __init__(self, store: Store, known: KnownCells, observer: Observer) -> None:
+        self._store, self._known, self._observer = store, known, observer
 
     async def put(self, cell_id: str, config: CellConfig, reset: bool) -> StoredCell:
         def change(record: bytes | None) -> StoredCell:
@@ -64,12 +64,12 @@ class Cells:
         [record] = await self._store.read([keys.cell(cell_id)])
         if record is None:
             raise unknown("cell_id", cell_id)
-        self._policies.remember(cell_id, record)
+        self._known.remember(cell_id, record)
         return StoredCell.unpack(record)
 
     async def delete(self, cell_id: str) -> None:
         await erase(self._store, keys.cell(cell_id), StoredCell.unpack, unknown("cell_id", cell_id))
-        self._policies.remember(cell_id, None)
+        self._known.remember(cell_id, None)
         self._observer.cell_deleted(cell_id)
         await give_notice(self._store, keys.CELLS, cell_id)
         await listing.unlist(self._store, keys.CELLS, keys.cell, [cell_id])
@@ -89,7 +89,7 @@ class Cells:
         record = await rewrite(
             self._store, key, StoredCell.unpack, lambda old: (change(old).pack(), joins)
         )
-        self._policies.remember(cell_id, record)
+        self._known.remember(cell_id, record)
         self._observer.cells_changed([(cell_id, None, record)])
         await give_notice(self._store, keys.CELLS, cell_id)
         return StoredCell.unpack(record)

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from app.engine.records import envelope, keys
+from app.engine.records import envelope, keys, listing
 from app.engine.records.cell_record import StoredCell
 from app.engine.records.network_record import StoredNetwork
 from app.store.protocol import Store
 
-_NAMES_AT_ONCE, _RECORDS_AT_ONCE = 500, 100
+_RECORDS_AT_ONCE = 100
 
 
 class Kind(NamedTuple):
@@ -28,20 +28,13 @@ CELLS = Kind("cell", keys.CELL, keys.CELLS, keys.cell, StoredCell.unpack)
 NETWORKS = Kind("network", keys.NETWORK, keys.NETWORKS, keys.network, StoredNetwork)
 
 
-async def listed(store: Store, index: str) -> AsyncIterator[list[str]]:
-    after = ""
-    while names := await store.members(index, after, _NAMES_AT_ONCE):
-        yield names
-        after = names[-1]
-
-
 async def scanned(store: Store, code: str) -> AsyncIterator[list[str]]:
     async for page in store.scan(keys.prefix(code)):
         yield list(filter(None, map(keys.name_in, page)))
 
 
 async def names_of(store: Store, kind: Kind) -> list[str]:
-    walks = listed(store, kind.index_key), scanned(store, kind.code)
+    walks = listing.members(store, kind.index_key), scanned(store, kind.code)
     return sorted({name for walk in walks async for page in walk for name in page})
 
 

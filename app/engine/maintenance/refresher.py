@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
 from app.engine.maintenance.chores import repeat
-from app.engine.records import keys
+from app.engine.records import keys, listing
 from app.engine.records.configuration import parse_notice
 from app.store.protocol import Store
 
 _NOTICE_SECONDS = 10  # a worker that misses a notice comes upon the change in its walk
-_NOTICES_AT_ONCE, _NAMES_AT_ONCE = 1_000, 100
+_NAMES_AT_ONCE = 100
 _FIRST_WALK_SHARE, _WALK_SHARE = 0.2, 0.01  # of the worker's time
 
 
@@ -40,11 +40,8 @@ class Refresher:
 
     async def _follow_changes(self) -> None:
         """Every notice is read each time, so that the hosts' clocks needn't agree."""
-        notices: list[str] = []
-        while page := await self._store.members(
-            keys.CHANGES, notices[-1] if notices else "", _NOTICES_AT_ONCE
-        ):
-            notices += page
+        pages = listing.members(self._store, keys.CHANGES)
+        notices = [notice async for page in pages for notice in page]
         changes = [parse_notice(each) for each in notices if each not in self._noticed_at]
         for cache in self._caches:
             await cache.refresh({name for index, name in changes if index == cache.index})

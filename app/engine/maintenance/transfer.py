@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 
 from app.admission.state import cell_state
 from app.engine.maintenance.call_transfer import copy_calls, without_calls
-from app.engine.maintenance.holdings import CELLS, NETWORKS, Kind, listed, names_of, opened, scanned
-from app.engine.maintenance.pulse import read_pulse
-from app.engine.records import envelope, keys
+from app.engine.maintenance.canary import read_canaries
+from app.engine.maintenance.holdings import CELLS, NETWORKS, Kind, names_of, opened, scanned
+from app.engine.records import envelope, keys, listing
 from app.engine.records.cell_record import StoredCell
 from app.engine.records.network_record import Outdated, StoredNetwork, with_ids_skipped
 from app.store.protocol import ABSENT, STAMP, Store, StoreError, Unavailable
@@ -49,18 +49,18 @@ class Transfer:
         self._renamed: dict[str, str] = {}  # the networks' generations in the target
 
     async def run(self) -> Copied:
-        pulses = await self._pulses()
+        canaries = await self._canaries()
         cells, networks = [await self._checked(kind) for kind in (CELLS, NETWORKS)]
         found: dict[str, StoredNetwork] = {}
         async for page in opened(self._source, NETWORKS, networks, self._copied.damaged):
             found |= page
         self._renamed = {each.generation: self._name_for(each) for each in found.values()}
         until = int(time.time()) + _WEEK_SECONDS
-        shelters = [
+        reprieves = [
             keys.generation_entry(self._renamed[network.generation], name, until)
             for name, network in found.items()
         ]
-        await self._target.commit(joins=shelters)
+        await self._target.commit(joins=reprieves)
         # Devices go first, and nothing shows of them until their network's configuration follows.
         try:
             await self._copy_devices({each.generation: each for each in found.values()})
@@ -75,13 +75,13 @@ class Transfer:
                     for name, network in found.items()
                 ]
                 await self._target.commit(joins=entries)
-                await self._target.leave(keys.GENERATIONS, [entry for _, entry in shelters])
-        if any(now < before for now, before in zip(await self._pulses(), pulses, strict=True)):
+                await self._target.leave(keys.GENERATIONS, [entry for _, entry in reprieves])
+        if any(now < before for now, before in zip(await self._canaries(), canaries, strict=True)):
             raise Unavailable("it lost data meanwhile")
         return self._copied
 
-    async def _pulses(self) -> list[int]:
-        return await read_pulse(self._source) + await read_pulse(self._target)
+    async def _canaries(self) -> list[int]:
+        return await read_canaries(self._source) + await read_canaries(self._target)
 
     def _name_for(self, network: StoredNetwork) -> str:
         return secrets.token_hex(8) if self._to_serve else network.generation
@@ -124,10 +124,10 @@ class Transfer:
 
     async def _copy_devices(self, networks: Mapping[str, StoredNetwork]) -> None:
         for generation, network in networks.items():
-            async for device_ids in listed(self._source, keys.devices(generation)):
+            async for device_ids in listing.members(self._source, keys.devices(generation)):
                 await self._add_devices(network, device_ids)
             index = keys.weak_links(self._renamed[generation])
-            async for links in listed(self._source, keys.weak_links(generation)):
+            async for links in listing.members(self._source, keys.weak_links(generation)):
                 await self._target.commit(joins=[(index, each) for each in links])
         async for names in scanned(self._source, keys.DEVICE):
             by_generation = defaultdict(list)

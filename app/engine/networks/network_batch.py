@@ -66,7 +66,7 @@ class NetworkBatch:
             except Refusal as refusal:
                 results[position] = refusal
                 continue
-            if attempt.has_twins and attempt.is_twin(position):
+            if attempt.has_duplicates and attempt.is_duplicate(position):
                 continue
             if arms is not None:
                 self._masks.append(arms)

@@ -27,7 +27,7 @@ from app.admission.schema import CallSchema
 from app.admission.state import tally_size
 from app.contract.refusal import Refusal
 from app.engine.batching.effort import PER_BYTE, Effort
-from app.engine.records import cell_record_1, envelope, visits
+from app.engine.records import cell_format_1, envelope, visits
 from app.engine.records.call_record import CallCount
 from app.kernel.state import Bytes, LaterVersion
 from app.store.protocol import STAMP
@@ -184,7 +184,7 @@ class StoredCell:
     @_reading()
     def unpack(cls, record: bytes) -> Self:
         if envelope.check(record, _REMEDY) == 1:
-            state, stored, generation, counts = cell_record_1.read(record)
+            state, stored, generation, counts = cell_format_1.read(record)
             stored_versions, packed, journal, count = (1, 1), visits.pack(counts), b"", b""
         else:
             _, *sizes, generation = _HEADER.unpack_from(record, STAMP)

@@ -5,7 +5,6 @@ its receipts in one slot of a cluster, whatever braces the id has. A network's g
 reused, so a request that races a reset can't touch the new network.
 """
 
-PREFIX = "gb:"
 CELLS = "gb:cells"
 NETWORKS = "gb:networks"
 CHANGES = "gb:changes"  # notices of the last seconds' changes of configuration
@@ -13,7 +12,7 @@ GENERATIONS = "gb:generations"  # each is listed before it begins, so that none 
 COUNTING = "gb:counting"  # likewise, the generations of cells' counted calls
 ORIGINS = "gb:origins"  # of restored cells and networks, until history has them
 
-CELL, NETWORK, DEVICE, BOARD = "cnds"
+CELL, NETWORK, DEVICE = "cnd"
 
 
 def cell(cell_id: str) -> str:
@@ -54,8 +53,9 @@ def generation_entry(generation: str, network_id: str, not_before: int = 0) -> t
 
 
 def parse_generation_entry(entry: str) -> tuple[str, int, str]:
-    generation, not_before, network_id = entry.split(":", 2)
-    return generation, int(not_before), network_id
+    """Of `GENERATIONS` or `COUNTING`."""
+    generation, seconds, name = entry.split(":", 2)
+    return generation, int(seconds), name
 
 
 def pool(generation: str) -> str:
@@ -79,8 +79,8 @@ def parse_origin_entry(entry: str) -> tuple[str, str, str]:
     return kind, generation, name
 
 
-def pulse(number: int) -> str:
-    return f"gb:pulse:{number}"
+def canary(number: int) -> str:
+    return f"gb:canary:{number}"
 
 
 def receipt(record_key: str, request_id: str) -> str:

@@ -1,7 +1,7 @@
 """Pages of an index. An index serves listings only: the records are the truth."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, NamedTuple
 
 from app.contract.refusal import Refusal
@@ -19,6 +19,17 @@ _SEARCHED_AT_ONCE, _MOST_SEARCHED = 1_000, 100_000
 class Page(NamedTuple):
     rows: Rows
     cursor: str | None  # where the next page starts, if there is one
+
+
+async def members(store: Store, index: str, at_once: int = 500) -> AsyncIterator[list[str]]:
+    """All of them, in pages. None is missed that is there throughout."""
+    after = ""
+    while names := await store.members(index, after, at_once):
+        yield names
+        if len(names) < at_once:
+            return
+        after = names[-1]
+        await asyncio.sleep(0)  # the embedded store never waits
 
 
 async def page(

@@ -16,7 +16,7 @@ from app.engine.records.cell_record import PackedCell
 from app.store.protocol import Store
 
 
-class Policies:
+class KnownCells:
     index, limit = keys.CELLS, 100_000
 
     def __init__(self, store: Store) -> None:
