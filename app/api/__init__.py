@@ -1,1 +1,1 @@
-"""HTTP routes and their models: no decision logic."""
+"""The HTTP routes, their models, and what stands before them: no decision logic."""

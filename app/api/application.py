@@ -6,20 +6,10 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from starlette.types import Lifespan
 
-from app.api import (
-    cells,
-    dashboard,
-    decisions,
-    errors,
-    health,
-    history,
-    metrics,
-    networks,
-    planning,
-    teaching,
-)
+from app.api import errors, metrics
 from app.api.access import Access
 from app.api.query import only_known_parameters
+from app.api.routes import cells, dashboard, decisions, health, history, networks, planning
 from app.api.schema import refine_schema
 
 
@@ -37,7 +27,7 @@ def application(lifespan: Lifespan[FastAPI], roles: Mapping[str, str]) -> FastAP
         responses=errors.RESPONSES,
     )
     decisions.add_routes(app)
-    for module in (cells, planning, teaching, networks, history, health, metrics, dashboard):
+    for module in (cells, planning, networks, history, health, metrics, dashboard):
         app.include_router(module.router)
     refine_schema(app)
     errors.add_handlers(app)

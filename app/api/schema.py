@@ -9,10 +9,11 @@ _LIVE_CALLS = {"controller": "proxy-1", "calls": []}
 _CHOOSE = {"network_id": "farm", "device_id": "pump"}
 _FEEDBACK = _CHOOSE | {"channel": 11, "ack": True}
 
-# Once the two PUTs have been tried, each of the others works as it stands.
+# Once the two PUTs have been tried, each of the others works as it stands. A plan needs calls too.
 _BODIES: dict[tuple[str, str], Any] = {
     ("put", "/cells/{cell_id}"): {"capacity": 20},
     ("patch", "/cells/{cell_id}"): {"capacity": 24},
+    ("put", "/cells/{cell_id}/learned"): {"from_cell": "mast"},
     ("put", "/networks/{network_id}"): {"channels": [11, 15, 20]},
     ("patch", "/networks/{network_id}"): {"channels": [11, 15, 20, 25]},
     ("post", "/admit"): _ADMIT,

@@ -14,6 +14,7 @@ CAPACITY = 100_000
 BUSY = 10 * CAPACITY  # it can pass the capacity, after a shrink or in shadow mode
 CALL_ID_CHARACTERS = 1_024
 PLAYS = 1_000_000  # in one feedback
+TIME = 1e11  # Unix seconds: anything later can only be milliseconds
 PAGE_ROWS = 1_000
 Q_TABLE_ROWS = 50_000
 

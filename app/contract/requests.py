@@ -13,7 +13,7 @@ from app.contract import limits
 
 Request = Mapping[str, Any]
 Token = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARACTERS)]
-Time = Annotated[float, Field(ge=0, lt=1e11)]  # Unix seconds
+Time = Annotated[float, Field(ge=0, lt=limits.TIME)]  # Unix seconds
 
 strict = with_config(
     ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)

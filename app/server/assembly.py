@@ -10,7 +10,6 @@ from fastapi import FastAPI
 from app.api import metrics
 from app.api.application import application
 from app.api.decision_log import DecisionLog
-from app.api.store_watch import StoreWatch
 from app.engine.engine import Engine, EngineOptions
 from app.engine.maintenance.janitor import Janitor
 from app.history.history import History
@@ -19,6 +18,7 @@ from app.history.recorder import Recorder
 from app.history.sweep import Sweep
 from app.history.writer import Writer
 from app.server.settings import Settings
+from app.server.store_watch import StoreWatch
 from app.store.location import open_store
 
 

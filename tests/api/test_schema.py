@@ -53,6 +53,9 @@ def test_every_example_works_and_no_route_ignores_a_query_parameter(tmp_path):
             assert refused.json()["detail"].startswith("dry_run: unknown query parameter")
             if "/history" in each[1]:  # which is written in the background
                 wait_for(lambda each=each: example(http, *each).is_success)
+            if each[1].endswith("/planning"):  # which needs traffic to plan from
+                calls = [{"cell_id": "mast", "busy": 12 - n % 3, "at": 9.0 * n} for n in range(200)]
+                http.post("/admit/batch", json={"requests": calls})
             response = example(http, *each)
             assert response.is_success and '"error"' not in response.text, (each[:2], response.text)
 

@@ -27,10 +27,15 @@ from app.contract.answers import Reconciled
 from app.contract.limits import Id
 from app.contract.requests import Token
 from app.engine.records.cell_record import StoredCell
+from app.kernel.parameters import Strict
 
 router = APIRouter(prefix="/cells", tags=["cells"], route_class=JsonRoute)
 
 _QUICK_UNITS = 100  # a larger cell's table takes long enough to go to a thread
+
+
+class Teacher(Strict):
+    from_cell: Id
 
 
 def _status(cell_id: str, cell: StoredCell) -> Response:
@@ -72,6 +77,12 @@ async def get_cell(cell_id: Id, engine: TheEngine) -> Response:
 @router.delete("/{cell_id}", status_code=204)
 async def delete_cell(cell_id: Id, engine: TheEngine) -> None:
     await engine.cells.delete(cell_id)
+
+
+@router.put("/{cell_id}/learned", response_model=answers.CellStatus)
+async def teach_cell(cell_id: Id, teacher: Teacher, engine: TheEngine) -> Response:
+    """Replace what the cell has learned by what another has. Its counts and calls stay."""
+    return _status(cell_id, await engine.cells.teach(cell_id, teacher.from_cell))
 
 
 @router.get("/{cell_id}/calls", response_model=list[answers.CallRow], responses=ALSO_CSV)

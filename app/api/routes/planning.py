@@ -10,7 +10,7 @@ from app.admission.config import CellConfig
 from app.admission.planning.plan import Plan, Planner, flat_rows
 from app.admission.state import cell_state
 from app.admission.traffic.estimator import Traffic, steady_traffic
-from app.api.history import Period
+from app.api.period import Period
 from app.api.state import TheEngine
 from app.api.tables import ALSO_CSV, Format, json_response, table
 from app.contract import limits

@@ -2,12 +2,22 @@
 
 import zlib
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel
 
-from app.api import answers
+from app.api.history_answers import (
+    CellInterval,
+    ChannelInterval,
+    NetworkInterval,
+    PastQRow,
+    PastStatus,
+    RankedCell,
+    RankedNetwork,
+    Saving,
+)
+from app.api.period import Past, Period
 from app.api.state import TheEngine
 from app.api.tables import (
     ALSO_CSV,
@@ -23,7 +33,7 @@ from app.api.tables import (
 )
 from app.contract import limits
 from app.contract.limits import Id
-from app.contract.refusal import Invalid, NotFound
+from app.contract.refusal import NotFound
 from app.engine.records.cell_record import StoredCell
 from app.history.backlog import DAY, MINUTE
 from app.history.entries import Kind, Row
@@ -36,87 +46,7 @@ if TYPE_CHECKING:
 
 router = APIRouter(tags=["history"])
 
-_END_OF_TIME = 1e11  # anything later can only be milliseconds
 _CHANNEL_ROWS = 5_000  # in a page
-
-
-class RankedCell(answers.CellRow):
-    """As in `GET /cells`, and these."""
-
-    cost_share: float | None = Field(description="Of the latest calls' weight, the share refused.")
-    over_cap: bool = Field(description="A cap is broken or impossible.")
-
-
-class RankedNetwork(answers.TotalsRow):
-    algorithm: str
-    channel_count: int
-    recent_delivery: float | None
-    updated_at: float | None
-
-
-class _IntervalRow(BaseModel):
-    at: float = Field(description="The time of the interval's last request.")
-    since: float | None = Field(description="Null if the counts run from the very start.")
-    began: float = Field(description="When its traffic began, to the minute or hour kept.")
-
-
-class CellInterval(_IntervalRow):
-    """Also, with each class's name after it: `threshold_`, `lowest_threshold_`,
-    `highest_threshold_`, `offered_`, `blocked_`, `avoided_`, `blocking_`, `rate_`, `highest_rate_`
-    and `cap_`.
-    """
-
-    model_config = ConfigDict(extra="allow")
-
-    decisions: int
-    cost: float
-    saving: float | None = Field(description="The cost avoided, against complete sharing.")
-    capacity: int
-    threshold: int
-    busy: int | None = Field(description="Of counted calls.")
-    lapsed: int | None
-
-
-class _Delivered(_IntervalRow):
-    plays: int
-    acks: int
-    delivery: float | None
-
-
-class ChannelInterval(_Delivered):
-    channel: int | str
-
-
-class NetworkInterval(_Delivered):
-    airtime_seconds: float | None = Field(description="For LoRaWAN only, like `commands`.")
-    commands: int | None
-
-
-class PastQRow(answers.QRow):
-    at: float = Field(description="The time of the last call that the table had learned from.")
-
-
-class PastStatus(answers.CellStatus):
-    at: float = Field(description="The time of the last call that the cell had seen.")
-
-
-class ClassSaving(BaseModel):
-    call_type: str
-    offered: int | None
-    blocked: int | None
-    sharing_blocked: float | None = Field(description="The estimate for complete sharing.")
-
-
-class Saving(BaseModel):
-    decisions: int
-    cost: float
-    sharing_cost: float | None = Field(description="The estimate for complete sharing.")
-    saving: float | None = Field(description="Null where none was estimated.")
-    classes: list[ClassSaving]
-
-
-def _time(description: str) -> Any:
-    return Query(ge=0, le=_END_OF_TIME, description=f"Unix seconds. {description}")
 
 
 class Ranking(BaseModel):
@@ -125,26 +55,6 @@ class Ranking(BaseModel):
     order: Literal["worst", "id"] = "worst"
     cursor: Offset = 0
     limit: Limit = PAGE
-
-
-class Period(BaseModel):
-    start: Annotated[float, _time("The earliest `at`.")] = 0
-    end: Annotated[float, _time("The latest `at`.")] = _END_OF_TIME
-    last: Annotated[
-        float | None,
-        Query(gt=0, le=_END_OF_TIME, description="Or so many seconds, up to the latest traffic."),
-    ] = None
-
-    def bounds(self, queries: "Queries", kind: Kind, name: str) -> tuple[float, float]:
-        if self.last is None:
-            if self.start > self.end:
-                raise Invalid("start: later than end")
-            return self.start, self.end
-        if (self.start, self.end) != (0, _END_OF_TIME):
-            raise Invalid("last: give it, or start and end, but not both")
-        # To the end of the minute, whose sample a request may be about to move on.
-        end = (queries.latest_traffic(kind, name, self.last) // MINUTE + 1) * MINUTE - 0.001
-        return max(end - self.last, 0), end
 
 
 class Span(Period):
@@ -160,9 +70,6 @@ class Span(Period):
         str, Query(max_length=64, pattern=r"^([0-9]+(\.[0-9]+)?(e-[0-9]+)?_[0-9a-f]+)?$")
     ] = ""
     limit: Annotated[Limit, Query(description="Intervals, not rows.")] = limits.PAGE_ROWS
-
-
-Past = Annotated[float, _time("The last state kept at or before this.")]
 
 
 class PastQPage(QPage):
