@@ -1,20 +1,17 @@
 """A real Mosquitto and a bridge process, for tests and benchmarks."""
 
 import os
-import socket
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from shutil import which
 from typing import Self
 
 import httpx
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
-from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.servers import wait_for
+from benchmarks.servers import listens, metrics, system_program, wait_for
 from simulator_client.server import free_port
 
 
@@ -34,10 +31,9 @@ class Mosquitto:
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
 
     def __enter__(self) -> Self:
-        program = which("mosquitto") or "/usr/sbin/mosquitto"
-        command = [program, "-c", str(self._folder / "mosquitto.conf")]
+        command = [system_program("mosquitto"), "-c", str(self._folder / "mosquitto.conf")]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        wait_for(self._listens)
+        wait_for(lambda: listens(self.port))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -54,10 +50,6 @@ class Mosquitto:
             while not sending.is_published():
                 assert not client.loop()
         client.disconnect()
-
-    def _listens(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 class Bridge:
@@ -98,8 +90,5 @@ class Bridge:
         wait_for(settled, 120)
 
     def metrics(self) -> dict[str, float]:
-        return {
-            " ".join([name.removeprefix("guardband_bridge_"), *labels.values()]): value
-            for family in text_string_to_metric_families(self._http.get("/metrics").text)
-            for name, labels, value, *_ in family.samples
-        }
+        samples = metrics(self._http).items()
+        return {name.removeprefix("guardband_bridge_"): value for name, value in samples}

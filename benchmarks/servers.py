@@ -1,5 +1,7 @@
 """Real servers for tests and benchmarks."""
 
+import shutil
+import socket
 import subprocess
 import time
 from collections.abc import Callable
@@ -7,7 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import httpx
 import redis
+from prometheus_client.parser import text_string_to_metric_families
 
 from simulator_client.server import Server, free_port
 
@@ -21,6 +25,25 @@ def wait_for(condition: Callable[[], Value], seconds: float = 30) -> Value:
         assert time.monotonic() < give_up, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def system_program(name: str) -> str:
+    """Debian puts daemons in /usr/sbin, which only root has on its PATH."""
+    return shutil.which(name) or f"/usr/sbin/{name}"
+
+
+def metrics(http: httpx.Client) -> dict[str, float]:
+    """By each sample's name and its labels' values, with spaces between."""
+    return {
+        " ".join([name, *labels.values()]): value
+        for family in text_string_to_metric_families(http.get("/metrics").text)
+        for name, labels, value, *_ in family.samples
+    }
 
 
 def worker_ids(server: Server) -> list[int]:

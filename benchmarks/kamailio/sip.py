@@ -1,7 +1,6 @@
 """Kamailio and sipp as processes."""
 
 import os
-import shutil
 import socket
 import subprocess
 import tempfile
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from benchmarks.servers import wait_for
+from benchmarks.servers import system_program, wait_for
 
 INTEGRATION = Path(__file__).parents[2] / "integrations" / "kamailio"
 LOOPBACK = "127.0.0.1"
@@ -27,11 +26,6 @@ def free_udp_port() -> int:
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind((LOOPBACK, 0))
         return int(probe.getsockname()[1])
-
-
-def system_program(name: str) -> str:
-    """Debian puts Kamailio's in /usr/sbin, which only root has on its PATH."""
-    return shutil.which(name) or f"/usr/sbin/{name}"
 
 
 def _sipp(scenario: str, port: int, *options: object) -> list[str]:

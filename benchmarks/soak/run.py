@@ -1,29 +1,18 @@
 """One scene's run: load, faults and backups, and then the counts."""
 
-import re
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from benchmarks.ledger import Counts, Ledger
+from benchmarks.servers import metrics
 from benchmarks.soak.counted_calls import CountedCalls
 from benchmarks.soak.scenes import Scene
 from guardband_client import Client
 from simulator_client.server import Server
-
-
-class Part(Protocol):
-    """More load beside the ledger's, with a check of its own. It is made from the server's URL."""
-
-    def under_load(self) -> AbstractContextManager[None]: ...
-
-    def difference(self) -> int: ...
-
-
-PARTS: dict[str, Callable[[str], Part]] = {"counted calls": CountedCalls}
 
 
 class Outcome(NamedTuple):
@@ -39,10 +28,8 @@ def soak(
     backups: dict[Path, Counts] = {}  # what was acknowledged before each began
     with stage(folder) as scene:
         url, steps = scene.server.url, rounds * len(scene.faults)
-        ledger, parts = Ledger(url), {name: part(url) for name, part in PARTS.items()}
-        with ExitStack() as loads:
-            for each in (ledger, *parts.values()):
-                loads.enter_context(each.under_load())
+        ledger, calls = Ledger(url), CountedCalls(url)
+        with ledger.under_load(), calls.under_load():
             for step in range(steps):
                 ledger.wait_for_requests(requests * (step + 1) // (steps + 1))
                 scene.faults[step % len(scene.faults)]()
@@ -51,12 +38,10 @@ def soak(
                     backups[file] = ledger.so_far()
                     _back_up(scene, file)
             ledger.wait_for_requests(requests)
-        differences = {"learned": ledger.difference()}
-        differences |= {name: part.difference() for name, part in parts.items()}
-        metrics = ledger.client.http.get("/metrics").text
+        differences = {"learned": ledger.difference(), "counted calls": calls.difference()}
+        degraded = int(metrics(ledger.client.http)["guardband_degraded_total"])
     differences["backups"] = sum(_outside(ledger, *each) for each in backups.items())
-    [degraded] = re.findall(r"^guardband_degraded_total (.*)", metrics, re.MULTILINE)
-    return Outcome(ledger.requests, steps, int(float(degraded)), differences)
+    return Outcome(ledger.requests, steps, degraded, differences)
 
 
 def _back_up(scene: Scene, file: Path) -> None:

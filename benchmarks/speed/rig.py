@@ -11,10 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import httpx
-from prometheus_client.parser import text_string_to_metric_families
-
-from benchmarks.servers import RedisServer, wait_for
+from benchmarks.servers import RedisServer, listens, metrics, wait_for
 from benchmarks.speed import wrk
 from benchmarks.speed.wrk import API_KEY, Measured, Traffic
 from guardband_client import Client
@@ -35,17 +32,10 @@ def plain_server(
         [*map(str, command), *options], cwd=ROOT, env=os.environ | dict(settings or {})
     ) as process:
         try:
-            wait_for(lambda: _listens(port))
+            wait_for(lambda: listens(port))
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
-
-
-def _listens(port: int) -> bool:
-    try:
-        return httpx.get(f"http://127.0.0.1:{port}/openapi.json").is_success
-    except httpx.TransportError:
-        return False
 
 
 class Service:
@@ -95,10 +85,7 @@ class Service:
         else:
             rows = self.client.rows("cells", cursor=f"{traffic.name}-", limit=1_000)
             stored = sum(row["decisions"] for row in islice(rows, traffic.population))
-        families = text_string_to_metric_families(self.client.http.get("/metrics").text)
-        samples = (sample for family in families for sample in family.samples)
-        applied = next(each for each in samples if each.labels.get("status") == "applied")
-        return stored, int(applied.value)
+        return stored, int(metrics(self.client.http)["guardband_feedback_total applied"])
 
     def resident_megabytes(self) -> float:
         """The worker's peak so far."""

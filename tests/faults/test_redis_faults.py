@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from benchmarks.faulty_link import FaultyLink
-from benchmarks.servers import RedisServer, wait_for, worker_ids
+from benchmarks.servers import RedisServer, metrics, wait_for, worker_ids
 from guardband_client import Client
 from simulator_client.server import Server
 from tests.conftest import patient_client
@@ -30,10 +30,6 @@ def served(server):
     for cell in CELLS:
         client.put_cell(cell, capacity=5)
     return client
-
-
-def metric(client, name):
-    return float(re.search(rf"^{name} (.*)", client.http.get("/metrics").text, re.MULTILINE)[1])
 
 
 @pytest.mark.parametrize("old_primary", ["follows", "hangs"])
@@ -103,10 +99,10 @@ def test_a_redis_that_comes_back_with_less_is_reported(tmp_path, comes_back):
             redis.admin.save()
         client = served(server)
         wait_for(lambda: ready(client))
-        assert metric(client, "guardband_store_losses_total") == 0
+        assert metrics(client.http)["guardband_store_losses_total"] == 0
         redis.kill()
         redis.start()
-        wait_for(lambda: metric(client, "guardband_store_losses_total") == 1)
+        wait_for(lambda: metrics(client.http)["guardband_store_losses_total"] == 1)
     assert re.search(r'the store has lost data.*"level": "error"', server.log.read_text())
 
 
@@ -115,6 +111,6 @@ def test_one_shard_that_forgets_is_reported_and_a_reshard_is_not(tmp_path, own_c
         client = served(server)
         own_cluster.reshard(*own_cluster.nodes[:2], slots=600)
         wait_for(lambda: ready(client))
-        assert metric(client, "guardband_store_losses_total") == 0
+        assert metrics(client.http)["guardband_store_losses_total"] == 0
         own_cluster.nodes[2].admin.flushall()
-        wait_for(lambda: metric(client, "guardband_store_losses_total") == 1)
+        wait_for(lambda: metrics(client.http)["guardband_store_losses_total"] == 1)

@@ -1,11 +1,9 @@
 """A real nginx in front of a service."""
 
-import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
-from benchmarks.servers import wait_for
+from benchmarks.servers import listens, system_program, wait_for
 from simulator_client.server import free_port
 
 CONFIGURATION = """
@@ -27,15 +25,10 @@ def nginx(folder, upstream, settings=""):
     """Gives the service's address behind it, which has a path prefix."""
     port, file = free_port(), folder / "nginx.conf"
     file.write_text(CONFIGURATION.format(port=port, upstream=upstream, settings=settings))
-    program = shutil.which("nginx") or "/usr/sbin/nginx"
+    program = system_program("nginx")
     with subprocess.Popen([program, "-p", folder, "-c", file, "-e", "stderr"]) as process:
         try:
-            wait_for(lambda: _listens(port))
+            wait_for(lambda: listens(port))
             yield f"http://127.0.0.1:{port}/radio/gb"
         finally:
             process.terminate()
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,15 +1,13 @@
 """A real PgBouncer in transaction mode, in front of a database."""
 
 import os
-import shutil
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-import psycopg
-
-from benchmarks.servers import wait_for
+from benchmarks.servers import system_program, wait_for
 from simulator_client.server import free_port
+from tests.support.postgres_server import answers
 
 CONFIGURATION = """
 [databases]
@@ -33,18 +31,9 @@ def pgbouncer(folder, url):
     file.write_text(CONFIGURATION.format(database=database, port=port))
     pooled = url.replace(f":{database.port}/", f":{port}/")
     user = ["--user", "nobody"] if os.geteuid() == 0 else []  # it refuses to run as root
-    program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
-    with subprocess.Popen([program, "--quiet", *user, file]) as process:
+    with subprocess.Popen([system_program("pgbouncer"), "--quiet", *user, file]) as process:
         try:
-            wait_for(lambda: _answers(pooled))
+            wait_for(lambda: answers(pooled))
             yield pooled
         finally:
             process.kill()
-
-
-def _answers(url):
-    try:
-        psycopg.connect(url).close()
-    except psycopg.OperationalError:
-        return False
-    return True

@@ -22,6 +22,14 @@ def _program(name):
     return str(found)
 
 
+def answers(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
 class PostgresServer:
     def __init__(self):
         self.port = free_port()
@@ -75,8 +83,4 @@ class PostgresServer:
 
     def _answers(self):
         assert self._process.poll() is None, self._log.read_text()
-        try:
-            psycopg.connect(self._url("postgres")).close()
-        except psycopg.OperationalError:
-            return False
-        return True
+        return answers(self._url("postgres"))
