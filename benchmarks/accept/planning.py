@@ -97,10 +97,11 @@ def _least_capacity(client: Client, label: str, cell: Cell) -> Iterator[Figure]:
         for seed in _SEEDS
     ]
     planned = [_served(client, *each, "planning")[1]["least_capacity"] for each in trials]
-    later = [_calls(cell, _SIMULATED_CALLS, seed=0)]
+    longer = _calls(cell, 10 * _SIMULATED_CALLS, seed=0)
+    later = [longer.first(_SIMULATED_CALLS)]
     players: dict[str, Callable[[Cell], Outcome]] = {
         "policy": lambda each: replay(Trial(each, later, "fitted", Reporting.BY_CLASS), seed=0),
-        "complete_sharing": lambda each: play_fixed(each, later, each.complete_sharing),
+        "complete_sharing": lambda each: play_fixed(each, [longer], each.complete_sharing),
     }
     for policy, play in players.items():
         least = np.array([each[policy] for each in planned])

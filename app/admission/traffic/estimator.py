@@ -16,8 +16,6 @@ from app.admission.traffic.rates import (
     estimate,
     learn_block,
     record,
-    share,
-    solve,
 )
 from app.admission.traffic.state import (
     MEMORIES,
@@ -170,14 +168,3 @@ def present_rates(cell: CellState) -> list[float | None]:
     shares = [float(own.share) for own in classes]
     shares[cell.tally.protected] += float(estimates.unseen)
     return [each / float(estimates.call_seconds) for each in shares]
-
-
-def steady_traffic(cell: CellState) -> Traffic | None:
-    """By the longest memory, which goes back to the last clear change of traffic."""
-    traffic, longest = traffic_state(cell), MEMORIES - 1
-    sums, holding = traffic.memories[longest], tuple(filter(None, holding_seconds(cell)))
-    if not sums.seconds or len(holding) < len(cell.classes):
-        return None
-    shares = [share(cell, traffic, longest, index) for index in range(len(holding))]
-    shares[cell.tally.protected] += solve(cell, traffic, longest)[0]
-    return Traffic(tuple(float(each * sums.timed_calls / sums.seconds) for each in shares), holding)

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.admission.config import CellConfig
 from app.admission.planning.plan import Plan, Planner, flat_rows
-from app.admission.state import cell_state
-from app.admission.traffic.estimator import Traffic, steady_traffic
+from app.admission.planning.traffic import steady_traffic
+from app.admission.traffic.estimator import Traffic
 from app.api.period import Period
 from app.api.state import TheEngine
 from app.api.tables import ALSO_CSV, Format, json_response, table
@@ -84,7 +84,7 @@ async def planning(
     """Blocking and thresholds over a range of capacities, and the least that meets every cap."""
     cell, start = await engine.cells.get(cell_id), None
     caps = _caps(options.max_blocking, cell.config.classes)
-    if (traffic := steady_traffic(cell_state(cell.state))) is None:
+    if (traffic := steady_traffic(cell.state)) is None:
         raise Conflict("cell_id: the cell has seen too few calls to plan from")
     if options.traffic == "busy-hour":
         history = request.app.state.history
