@@ -37,10 +37,10 @@ def first(tmp_path_factory):
         return dict(store.execute("SELECT key, value FROM records"))[keys.cell("imaq")][STAMP:]
 
 
-def error_beside_a_sound_cell(client, redis_server, name, body):
+def error_beside_a_sound_cell(client, redis_server, name, body, call=None):
     client.put_cell(f"{name}-sound", capacity=5)
     redis_server.admin.set(keys.cell(name), envelope.seal(body))
-    calls = [{"cell_id": each, "busy": 0} for each in (name, f"{name}-sound")]
+    calls = [{"cell_id": each} | (call or {"busy": 0}) for each in (name, f"{name}-sound")]
     failed, answered = client.admit_batch(calls, check=False)
     assert (failed["error"]["status"], answered["admit"]) == (409, True)
     return failed["error"]["detail"]
@@ -63,3 +63,14 @@ def test_a_later_version_is_refused_and_left_as_it_is(client, redis_server, name
     assert client.http.put(f"/cells/{name}?reset=true", json={"capacity": 5}).status_code == 409
     assert client.http.delete(f"/cells/{name}").status_code == 409
     assert redis_server.admin.get(keys.cell(name)) == envelope.seal(LATER[part])
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"), [(b'"a_later_":5', "upgrade"), (b'"capacity";5', "damaged")]
+)
+def test_settings_that_only_a_counted_call_reads_fail_it_alone(
+    client, redis_server, name, written, cause
+):
+    body = SOUND.replace(b'"capacity":5', written)
+    assert cause in error_beside_a_sound_cell(client, redis_server, name, body, {"call_id": "a"})
+    assert redis_server.admin.get(keys.cell(name)) == envelope.seal(body)

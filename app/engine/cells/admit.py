@@ -42,7 +42,8 @@ class Admissions:
         attempt.answer_repeats(generations.get)
 
         decisions, now, results = Decisions(), time.time(), attempt.results
-        counters = self._counters(cells, {attempt.keys[each] for each in counted}, decisions)
+        asked = {attempt.keys[each] for each in counted}
+        counters = self._counters(cells, refusals, asked, decisions)
         for (position, digest), stored in zip(digests.items(), calls, strict=True):
             if counter := counters.get(attempt.keys[position]):
                 counter.ledger.load(digest, stored)
@@ -131,14 +132,25 @@ class Admissions:
         return cells, refusals
 
     def _counters(
-        self, cells: dict[str, PackedCell], asked: set[str], decisions: Decisions
+        self,
+        cells: dict[str, PackedCell],
+        refusals: dict[str, Refusal],
+        asked: set[str],
+        decisions: Decisions,
     ) -> dict[str, CallCounter]:
-        """For each cell that holds counted calls, or is `asked` about one."""
-        return {
-            key: CallCounter(keys.name_in(key) or "", cell, decisions, self._retry_window)
-            for key, cell in cells.items()
-            if key in asked or (cell.count and cell.count.held)
-        }
+        """For each cell that holds counted calls, or is `asked` about one.
+
+        Counting reads more of a record, so a cell may yet move to `refusals`.
+        """
+        counters = {}
+        for key in [k for k, c in cells.items() if k in asked or (c.count and c.count.held)]:
+            cell_id = keys.name_in(key) or ""
+            try:
+                counters[key] = CallCounter(cell_id, cells[key], decisions, self._retry_window)
+            except Refusal as refusal:
+                refusals[key] = refusal
+                del cells[key]
+        return counters
 
     async def _load_due(
         self,

@@ -76,6 +76,7 @@ def _layout(stored: bytes) -> _Layout:
 
 
 @lru_cache(4_096)
+@_reading()
 def _config(stored: bytes) -> CellConfig:
     try:
         return CellConfig.model_validate(orjson.loads(stored))
