@@ -86,9 +86,11 @@ class Operations(Connection[Http, Transport]):
     ) -> Steps[Json]:
         """Renews a `controller`'s live calls, and frees the others that it had at `as_of`."""
         body: Json = {"calls": list(calls), **fields}
-        if fields.get("as_of") is None:
-            # The service's default, but fixed now, so that a retry can't free a newer call.
-            body["as_of"] = (fields.get("at") or time.time()) - 5
+        # The service's default, but fixed now, so that a retry can't free a newer call. A list in
+        # parts has none: with a time for each part, the last would free the calls of the others.
+        if fields.get("as_of") is None and not fields.get("more"):
+            now = time.time() if (at := fields.get("at")) is None else at
+            body["as_of"] = max(now - 5, 0)
         return self._configure("PUT", path("cells", cell_id, "calls"), body)
 
     @operation

@@ -118,6 +118,20 @@ def test_counted_calls_are_admitted_released_and_reconciled(client, name):
     assert client.reconcile(name, [], controller="a", as_of=time.time())["busy"] == 0
 
 
+def test_a_list_in_parts_gets_no_time_of_the_clients_making(client, name):
+    client.put_cell(name, capacity=20)
+    with pytest.raises(Refused, match="the same in each"):
+        client.reconcile(name, ["a"], more=True)
+
+
+@pytest.mark.parametrize("at", [0, 3])
+def test_a_list_may_come_at_the_start_of_simulated_time(client, name, at):
+    client.put_cell(name, capacity=20)
+    client.admit(name, call_id="a", at=0)
+    found = client.reconcile(name, ["b"], at=at)
+    assert (found["adopted"], found["spared"]) == (1, 1)
+
+
 def test_an_uplink_is_answered_with_a_setting(client, name):
     client.put_network(name, preset="lorawan-eu868")
     choice = client.choose_channel(name, "d", uplink={"f_cnt": 1, "data_rate": 0, "snr": 5})
