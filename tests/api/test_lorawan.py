@@ -120,3 +120,14 @@ def test_the_learner_its_presets_and_uplinks_go_only_together(client, network):
     with pytest.raises(Refused, match="uplink: only"):
         client.choose_channel(network, "meter", uplink={"f_cnt": 1, "data_rate": 0})
     assert client.get("networks", network, "links") == []
+
+
+def test_a_patch_of_the_preset_alone_moves_to_a_region_and_back(client, name):
+    plain = client.put_network(name, preset="lora-eu868")
+    with pytest.raises(Refused, match="reset=true"):
+        client.patch_network(name, preset="lorawan-eu868")
+    client.patch_network(name, reset=True, preset="lorawan-eu868", params={"energy_weight": 2})
+    moved = client.patch_network(name, reset=True, preset="lorawan-us915")
+    assert moved["channels"] == list(REGIONS["lorawan-us915"].settings)
+    assert moved["params"]["energy_weight"] == 2
+    assert client.patch_network(name, reset=True, preset="lora-eu868") == plain

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import partial
 
 from app.channels.config import NetworkConfig
+from app.channels.lorawan.regions import REGIONS
+from app.channels.registry import DEFAULT
 from app.contract import limits
 from app.contract.refusal import Invalid, NotFound, Refusal, unknown
 from app.engine.networks import weak_links
@@ -43,7 +45,8 @@ class Networks:
     async def patch(self, network_id: str, changes: Json, reset: bool) -> NetworkView:
         def change(record: bytes | None) -> StoredNetwork:
             network = self._known.open(network_id, record)
-            config = patched(network.config, _with_costs(network.config, changes))
+            completed = _with_costs(network.config, _with_preset(network.config, changes))
+            config = patched(network.config, completed)
             return StoredNetwork.new(config) if reset else carried_over(network, config)
 
         if reset:
@@ -142,6 +145,16 @@ class Networks:
         await give_notice(self._store, keys.NETWORKS, network_id)
         [pool] = await self._store.read([network.pool_key])
         return NetworkView(network, network.pools(pool))
+
+
+def _with_preset(config: NetworkConfig, changes: Json) -> Json:
+    """A LoRaWAN preset's channels, costs and learner come and go with it."""
+    preset = changes.get("preset", config.preset)
+    to_lorawan = preset in list(REGIONS)  # it may be anything, so far
+    if preset == config.preset or not (to_lorawan or config.preset in REGIONS):
+        return changes
+    algorithm = "lorawan" if to_lorawan else DEFAULT
+    return {"channels": None, "costs": None, "algorithm": algorithm} | changes
 
 
 def _with_costs(config: NetworkConfig, changes: Json) -> Json:
