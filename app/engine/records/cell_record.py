@@ -68,7 +68,10 @@ def _layout(stored: bytes) -> _Layout:
         raise envelope.TooNew
     schema, stored_versions = CallSchema(algorithm, *rest), (tally_version, learner_version)
     size = state_size(algorithm, schema.capacity, len(schema.classes))
-    effort = Effort(PER_BYTE * size + schema.capacity * len(schema.classes) / 50, 5)
+    # A fifth or so of what solving for thresholds takes: even if every cell of a batch is due to,
+    # which is rare, others wait under 100 ms.
+    solving = min(0.6 * schema.capacity * len(schema.classes), 1_500)
+    effort = Effort(PER_BYTE * size + solving, 2 + len(schema.classes))
     current = stored_versions == versions(algorithm)
     return _Layout(
         schema, stored_versions, size if current else -1, tally_size(len(schema.classes)), effort
