@@ -25,17 +25,8 @@ def overview() -> None:
     """Drive a guardband server with simulated traffic, and report what it learned."""
 
 
-# One line per command: commands.command("name")(function)
-commands.command("demo")(demo)
-commands.command("paper")(paper)
-commands.command("admission")(admission)
-commands.command("channels")(channels)
-commands.command("osa")(osa)
-commands.command("iot")(iot)
-commands.command("lora")(lora)
-commands.command("lorawan")(lorawan)
-commands.command("tsch")(tsch)
-commands.command("load")(load)
+for command in (demo, paper, admission, channels, osa, iot, lora, lorawan, tsch, load):
+    commands.command()(command)
 
 
 def cli() -> None:

@@ -19,6 +19,7 @@ from app.contract.spreadsheet import to_csv
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Advance = Callable[[float], None]  # moves a progress bar on
 Rows = Sequence[Mapping[str, Any]]
 
 console = Console(markup=False, highlight=False)
@@ -30,8 +31,8 @@ _STUDENT = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571}
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
-    """A progress bar on standard error. Gives the function that advances it."""
+def progress(description: str, total: float) -> Iterator[Advance]:
+    """A progress bar on standard error."""
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(task, steps)
@@ -88,6 +89,16 @@ def plot(path: Path, rows: int = 1, columns: int = 1) -> Iterator[list["Axes"]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=120)
     console.print(f"Wrote {path}")
+
+
+@contextmanager
+def panels(path: Path, count: int) -> Iterator[list["Axes"]]:
+    """A plot of so many axes, three to a row."""
+    columns = min(count, 3)
+    with plot(path, -(-count // columns), columns) as grid:
+        for axes in grid[count:]:
+            axes.set_visible(False)
+        yield grid[:count]
 
 
 def _shown(value: Any) -> str:

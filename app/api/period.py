@@ -6,8 +6,8 @@ from fastapi import Query
 from pydantic import BaseModel
 
 from app.contract import limits
+from app.contract.durations import MINUTE
 from app.contract.refusal import Invalid
-from app.history.backlog import MINUTE
 from app.history.entries import Kind
 
 if TYPE_CHECKING:

@@ -10,9 +10,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from prometheus_client import Counter
 
+from app.contract.durations import MINUTE
 from app.engine.bounded import trim
-
-MINUTE, HOUR, DAY = 60, 3_600, 86_400
 
 _OVERHEAD = 400  # bytes of a note, besides its content
 _DELETIONS = 20_000

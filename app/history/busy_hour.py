@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from app.history.backlog import HOUR, MINUTE
+from app.contract.durations import HOUR, MINUTE
 from app.history.entries import Row
 from app.history.series import Interval, cell_change
 

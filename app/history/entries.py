@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 from app.admission import status
 from app.admission.config import CellConfig
+from app.contract.durations import MINUTE
 from app.contract.search import folded
 from app.engine.bounded import trim
 from app.engine.networks.network_view import NetworkView
 from app.engine.records.cell_record import StoredCell
-from app.history.backlog import MINUTE, Note, Portion
+from app.history.backlog import Note, Portion
 from app.history.recorder import NetworkState
 
 Row = dict[str, Any]

@@ -10,8 +10,8 @@ from sqlalchemy import JSON, Engine, case, delete, func, literal_column, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import aliased
 
+from app.contract.durations import DAY, HOUR, MINUTE
 from app.contract.search import folded
-from app.history.backlog import DAY, HOUR, MINUTE
 from app.history.entries import Kind, Row
 from app.history.models import SAMPLES, SUMMARIES, CellSample, CellSnapshot, CellSummary, Sample
 from app.history.series import Interval, merged

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, bindparam, delete, func, select, update
 from sqlalchemy.orm import aliased
 
-from app.history.backlog import DAY, HOUR
+from app.contract.durations import DAY, HOUR
 from app.history.database import alone
 from app.history.models import TIMED, CellSample, Timed
 from app.history.series import merged

@@ -45,10 +45,11 @@ def merged(states: Iterable[Row]) -> Row:
 
 
 def _extremes(samples: list[Row]) -> Row:
-    return {
-        name: pick({each.get(name, each[field]) for each in samples} - {None}, default=None)
-        for name, (field, pick) in _EXTREMES.items()
-    }
+    extremes = {}
+    for name, (field, pick) in _EXTREMES.items():
+        values = (each.get(name, each[field]) for each in samples)
+        extremes[name] = pick((each for each in values if each is not None), default=None)
+    return extremes
 
 
 def _growth(now: Row, then: Row, counter: str) -> float | None:

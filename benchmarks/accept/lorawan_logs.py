@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.targets import Figure
 from guardband_client import Client
-from simulator_client.lora.radio import Floats
+from simulator_client.arrays import Floats
 from simulator_client.lorawan.event_log import Heard, read_log
 from simulator_client.lorawan.loop import PRESET, REGION
 from simulator_client.lorawan.replay import replay, temporary_network

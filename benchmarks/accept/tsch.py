@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from benchmarks.targets import Figure
 from guardband_client import Client
+from simulator_client.arrays import Floats
 from simulator_client.channels.hopping import PLAIN, hop
-from simulator_client.channels.scenarios import Floats, switching
+from simulator_client.channels.scenarios import switching
 from simulator_client.channels.tsch_command import DEVICES, OFFSETS
 from simulator_client.report import mean_and_margin
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.peers.environment import REQUIREMENTS, ROOT, peers_python
-from simulator_client.channels.scenarios import Arms, Floats, Scenario
+from simulator_client.arrays import Floats
+from simulator_client.channels.scenarios import Arms, Scenario
 from simulator_client.channels.spectrum import Spectrum
 
 PEERS = (

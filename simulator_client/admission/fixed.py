@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.kernel.jit import Kernel, Mask
+from app.kernel.jit import Kernel
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Calls
-
-Integers = NDArray[np.int64]
+from simulator_client.arrays import Integers, Mask
 
 
 def _refuse(classes: Integers, ends: Integers, units: Integers, thresholds: Integers) -> Mask:

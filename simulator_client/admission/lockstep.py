@@ -1,7 +1,7 @@
 """Simulated controllers that ask the service together, one batch a step."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from simulator_client.admission.cell import Cell, Occupancy
 from simulator_client.admission.outcome import Outcome
 from simulator_client.admission.traffic import Calls
 from simulator_client.channels.lockstep import START
+from simulator_client.report import Advance
 from simulator_client.server import unique_name
 
 
@@ -136,7 +137,7 @@ def play(
     client: Client,
     trials: Sequence[Trial],
     seed: int = 1,
-    advance: Callable[[float], None] = lambda calls: None,
+    advance: Advance = lambda calls: None,
 ) -> list[Outcome]:
     """All at once, since a batch costs far less than its requests would alone."""
     with ExitStack() as stack:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from guardband_client import Json
 from simulator_client.admission.cell import Cell
-from simulator_client.admission.traffic import Calls, Floats
+from simulator_client.admission.traffic import Calls
+from simulator_client.arrays import Floats, Mask
 from simulator_client.report import mean_and_margin
 
 
@@ -17,7 +17,7 @@ from simulator_client.report import mean_and_margin
 class Outcome:
     cell: Cell
     runs: Sequence[Calls]
-    refused: Sequence[NDArray[np.bool_]]  # by run and call
+    refused: Sequence[Mask]  # by run and call
     thresholds: Sequence[Sequence[int]]  # by run and class, at the end
 
     def until(self, seconds: float) -> "Outcome":

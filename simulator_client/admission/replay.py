@@ -3,7 +3,7 @@
 Each call's `busy` depends on the answers before it, so over HTTP each would take a round trip.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -18,6 +18,7 @@ from guardband_client import Client, GuardbandError, Json
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.lockstep import Controller, Reporting, Trial
 from simulator_client.admission.outcome import Outcome
+from simulator_client.report import Advance
 
 _CHUNK = 1_000
 
@@ -55,9 +56,7 @@ def send(client: Client, config: Json, controller: Controller) -> None:
         client.admit_batch(requests)
 
 
-def replay(
-    trial: Trial, seed: int, advance: Callable[[float], None] = lambda calls: None
-) -> Outcome:
+def replay(trial: Trial, seed: int, advance: Advance = lambda calls: None) -> Outcome:
     """As `lockstep.play` would give it."""
     refused, thresholds = [], []
     # A `Gate` keeps no count, and the split teaches it the same.

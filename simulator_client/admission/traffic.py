@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulator_client.admission.cell import CallClass, Cell
-
-Floats = NDArray[np.float64]
+from simulator_client.arrays import Floats
 
 SHIFT_HOURS = 4
 # Factors on the rates of the first class, the second, and so on by turns. They take the paper's

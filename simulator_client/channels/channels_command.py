@@ -8,9 +8,10 @@ import numpy as np
 import typer
 
 from simulator_client import report
+from simulator_client.arrays import Floats
 from simulator_client.channels.k7 import trace_scenario
 from simulator_client.channels.lockstep import check_algorithms, play
-from simulator_client.channels.scenarios import SYNTHETIC, Floats
+from simulator_client.channels.scenarios import SYNTHETIC
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Seed, Url
 from simulator_client.server import connect
 
@@ -69,12 +70,9 @@ def channels(
 
     report.print_table("Regret: packets lost per 1,000 against the best channel", rows)
     report.write_csv(out / "channels.csv", rows)
-    columns = min(len(scenarios), 3)
-    with report.plot(out / "channels.png", -(-len(scenarios) // columns), columns) as grid:
-        for axes, each, curve in zip(grid, scenarios, curves, strict=False):
+    with report.panels(out / "channels.png", len(scenarios)) as grid:
+        for axes, each, curve in zip(grid, scenarios, curves, strict=True):
             for name, lost in curve.items():
                 axes.plot(np.arange(1, each.packets + 1), lost, label=name)
             axes.set_title(each.name, parse_math=False)
             axes.set(xlabel="packets sent", ylabel="packets lost against the best channel")
-        for axes in grid[len(scenarios) :]:
-            axes.set_visible(False)

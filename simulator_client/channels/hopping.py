@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from guardband_client import Client, Json
-from simulator_client.channels.lockstep import START, Advance, temporary_devices
-from simulator_client.channels.scenarios import Floats, Scenario
+from simulator_client.arrays import Floats
+from simulator_client.channels.lockstep import START, temporary_devices
+from simulator_client.channels.scenarios import Scenario
+from simulator_client.report import Advance
 
 # The radios' own copy of IEEE 802.15.4's default, which the service's offsets must agree with.
 _SEQUENCE = (16, 17, 23, 18, 26, 15, 25, 22, 19, 11, 12, 13, 24, 14, 20, 21)

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from simulator_client.arrays import Floats
 from simulator_client.channels.k7_rows import Link, Row, read_rows
-from simulator_client.channels.scenarios import Floats, Scenario
+from simulator_client.channels.scenarios import Scenario
 from simulator_client.reading.table import BadFile
 
 Visit = list[Row]  # one channel's rows in one sweep

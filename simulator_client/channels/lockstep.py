@@ -1,6 +1,6 @@
 """Simulated devices that ask the service together, one batch a step."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from guardband_client import Client, Json
 from simulator_client.channels.scenarios import Arms, Scenario
+from simulator_client.report import Advance
 from simulator_client.server import unique_name
 
 START = 1_700_000_000.0  # simulated time starts at a fixed moment, so that a seed fixes a run
-Advance = Callable[[float], None]
 
 
 class Devices:
@@ -82,9 +82,8 @@ def play(
     return arms
 
 
-def check_algorithms(client: Client, algorithms: Sequence[str]) -> None:
-    """Have the service refuse an unknown name now, and not minutes into a run."""
-    with temporary_devices(
-        client, [{"channels": [0], "algorithm": each} for each in algorithms], 0
-    ):
+def check_algorithms(client: Client, algorithms: Sequence[str], **config: Any) -> None:
+    """Have the service refuse an unfit learner now, and not minutes into a run."""
+    configs = [(config or {"channels": [0]}) | {"algorithm": each} for each in algorithms]
+    with temporary_devices(client, configs, 0):
         pass

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from simulator_client.arrays import Floats
+
 Arms = NDArray[np.intp]  # positions among the channels
 
 

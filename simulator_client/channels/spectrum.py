@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from guardband_client import Client, Json
-from simulator_client.channels.lockstep import START, Advance, temporary_devices
-from simulator_client.channels.scenarios import Arms, Floats
+from simulator_client.arrays import Floats, Mask
+from simulator_client.channels.lockstep import START, temporary_devices
+from simulator_client.channels.scenarios import Arms
+from simulator_client.report import Advance
 
 VACANCY = tuple(tenths / 10 for tenths in range(1, 10))
 
@@ -86,8 +87,8 @@ class Spectrum:
         return arms
 
 
-def shared(arms: Arms) -> NDArray[np.bool_]:
+def shared(arms: Arms) -> Mask:
     """Whether another player, along the last axis, made the same choice."""
     same = arms[..., np.newaxis] == arms[..., np.newaxis, :]
-    crowded: NDArray[np.bool_] = same.sum(axis=-1) > 1
+    crowded: Mask = same.sum(axis=-1) > 1
     return crowded

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from guardband_client import Client
-from simulator_client.channels.lockstep import START, Advance, temporary_devices
-from simulator_client.channels.scenarios import Arms, Floats
+from simulator_client.arrays import Floats
+from simulator_client.channels.lockstep import START, temporary_devices
+from simulator_client.channels.scenarios import Arms
+from simulator_client.report import Advance
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ import aiohttp
 import orjson
 
 from guardband_client import Json
-from simulator_client.load.sources import Cell, Device, Source
+from simulator_client.load.sources import CellSource, DeviceSource, Source
 
 _TIMEOUT_SECONDS = 10
 
@@ -69,9 +69,9 @@ class Generator:
         self._share, self._progress, self._tally = share, progress, Tally()
         self._populations = []
         if share.cell_ids:
-            self._populations.append(_Population("/admit", map(Cell, share.cell_ids)))
+            self._populations.append(_Population("/admit", map(CellSource, share.cell_ids)))
         if share.devices:
-            devices = (Device(share.network_id, number) for number in share.devices)
+            devices = (DeviceSource(share.network_id, number) for number in share.devices)
             self._populations.append(_Population("/choose-channel", devices))
         self._schedule = iter(range(round(share.rate * share.seconds)))
         run = secrets.token_urlsafe(6)

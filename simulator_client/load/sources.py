@@ -20,7 +20,7 @@ class Source(Protocol):
         """None if the request failed."""
 
 
-class Cell:
+class CellSource:
     """Asks about new calls, and reports each stage's cost. Its calls run in simulated time."""
 
     __slots__ = ("_busy", "_cell_id", "_clock", "_stage")
@@ -54,7 +54,7 @@ class Cell:
         self._stage = {"decision_id": decision_id, "cost": cost, "sojourn": sojourn}
 
 
-class Device:
+class DeviceSource:
     """Sends on the channel that it was given, and reports the outcome with its next request."""
 
     __slots__ = ("_network_id", "_number", "_outcome")

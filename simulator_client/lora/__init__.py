@@ -1,1 +1,1 @@
-"""A LoRaWAN cell: the radio, ADR, and the `lora` command."""
+"""Plain LoRa links with acks: the radio, ADR, and the `lora` command."""

@@ -7,7 +7,7 @@ favour, every downlink arrives and the server always knows the device's power.
 
 import numpy as np
 
-from simulator_client.lora.radio import Flags, Floats, Integers
+from simulator_client.arrays import Floats, Integers, Mask
 
 _SLOWEST, _FASTEST = 12, 7
 _FULL_DBM, _LEAST_DBM = 14, 2
@@ -26,7 +26,7 @@ class Adr:
         self._heard: Integers = np.zeros(shape, np.int64)  # uplinks at the present setting
         self._unanswered: Integers = np.zeros(shape, np.int64)
 
-    def update(self, delivered: Flags, snr_db: Floats) -> None:
+    def update(self, delivered: Mask, snr_db: Floats) -> None:
         """After each node's packet. Frames are confirmed, so each one delivered is answered."""
         self._snrs[(self._heard[delivered] % _HISTORY, *delivered.nonzero())] = snr_db[delivered]
         self._heard += delivered

@@ -8,10 +8,12 @@ import numpy as np
 
 from app.channels.lora import SETTINGS, cost
 from guardband_client import Client
-from simulator_client.channels.lockstep import START, Advance, Devices, temporary_devices
+from simulator_client.arrays import Floats, Integers, Mask
+from simulator_client.channels.lockstep import START, Devices, temporary_devices
 from simulator_client.lora import radio
 from simulator_client.lora.adr import Adr
-from simulator_client.lora.radio import Fading, Flags, Floats, Integers
+from simulator_client.lora.radio import Fading
+from simulator_client.report import Advance
 
 ADR, INFORMED = "ADR", "known path loss"
 
@@ -102,7 +104,7 @@ def run(
     return record
 
 
-def _ask(devices: Devices, asking: Flags, at: float) -> Integers:
+def _ask(devices: Devices, asking: Mask, at: float) -> Integers:
     answers = devices.choose(at, np.flatnonzero(asking).tolist())
     return np.array([SETTINGS[answer["channel"]] for answer in answers])
 
@@ -127,8 +129,8 @@ class _Air:
         self._start, self._power = np.zeros((2, *shape))
 
     def send(
-        self, attempt: int, sending: Flags, factor: Integers, mean_dbm: Floats
-    ) -> tuple[Flags, Floats]:
+        self, attempt: int, sending: Mask, factor: Integers, mean_dbm: Floats
+    ) -> tuple[Mask, Floats]:
         """Whether the gateway decoded each packet, and the power at which it arrived."""
         rng, shape, sent = self._rng, sending.shape, self._sent
         power = self._power[attempt] = mean_dbm + self._fading.draw(rng, shape)

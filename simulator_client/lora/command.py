@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from simulator_client import report
-from simulator_client.channels.lockstep import temporary_devices
+from simulator_client.channels.lockstep import check_algorithms
 from simulator_client.lora.cell import ADR, INFORMED, Cell, run
 from simulator_client.lora.radio import Fading
 from simulator_client.options import RESULTS, ApiKey, Out, RedisUrl, Runs, Seed, Url
@@ -44,9 +44,7 @@ def lora(
         cells["all"] = replace(one, runs=runs_with_all, tested=nodes)
     policies = [*dict.fromkeys(algorithm), ADR, INFORMED]
     with connect(url, redis_url, api_key) as client:
-        configs = [{"preset": "lora-eu868", "algorithm": name} for name in algorithm]
-        with temporary_devices(client, configs, 0):
-            pass  # a learner that can't take costs is refused now, and not minutes into the run
+        check_algorithms(client, algorithm, preset="lora-eu868")
         with report.progress("Sending", len(cells) * len(policies) * packets) as advance:
             records = {
                 (learning, policy): run(client, cell, policy, seed, advance)

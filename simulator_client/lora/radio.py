@@ -4,13 +4,10 @@ import math
 from enum import StrEnum
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from app.channels.lora import SENSITIVITY_DBM, Setting, airtime
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from simulator_client.arrays import Floats, Integers, Mask
 
 PERIOD_SECONDS = 600.0  # each node sends one packet at a random moment of each period
 FREQUENCIES = 3
@@ -63,7 +60,7 @@ class Fading(StrEnum):
         return np.exp(-(10 ** (-margin_db / 10)))
 
 
-def survivors(band: Integers, factor: Integers, start: Floats, power_dbm: Floats) -> Flags:
+def survivors(band: Integers, factor: Integers, start: Floats, power_dbm: Floats) -> Mask:
     """Which packets are 6 dB above each that overlaps them in band and spreading factor."""
     order = np.lexsort((start, factor, band))
     band, factor, start, power_dbm = band[order], factor[order], start[order], power_dbm[order]

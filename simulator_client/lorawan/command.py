@@ -116,9 +116,8 @@ def _report_comparisons(compared: dict[str, Comparison], out: Path) -> None:
     report.write_csv(out / "lorawan.csv", rows)
     report.write_csv(out / "lorawan-adr.csv", sweeps)
 
-    columns = min(len(compared), 3)
-    with report.plot(out / "lorawan.png", -(-len(compared) // columns), columns) as grid:
-        for axes, (kind, each) in zip(grid, compared.items(), strict=False):
+    with report.panels(out / "lorawan.png", len(compared)) as grid:
+        for axes, (kind, each) in zip(grid, compared.items(), strict=True):
             axes.plot(each.adr.millijoules, each.adr.lost, ".-", label="ADR, by margin")
             for db in _DEFAULT_MARGINS_DB:
                 index = MARGINS_DB.index(db)
@@ -127,5 +126,3 @@ def _report_comparisons(compared: dict[str, Comparison], out: Path) -> None:
             axes.plot(each.informed.millijoules, each.informed.lost, "s", label="known links")
             axes.set_yscale("symlog", linthresh=1)
             axes.set(title=kind, xlabel="mJ for each delivery", ylabel="lost of 1,000", ylim=0)
-        for axes in grid[len(compared) :]:
-            axes.set_axis_off()

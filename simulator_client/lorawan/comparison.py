@@ -1,6 +1,6 @@
 """The service against ADR, whose margin is tuned in hindsight to spend the same energy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from simulator_client.lorawan.adr import Adr
 from simulator_client.lorawan.loop import PRESET, Outcome, World, run
 from simulator_client.lorawan.policies import Bridged, Informed
 from simulator_client.lorawan.replay import temporary_network
+from simulator_client.report import Advance
 
 MARGINS_DB = tuple(range(5, 26))
 POLICIES = 3
@@ -34,7 +35,7 @@ class Comparison(NamedTuple):
 def compare(
     client: Client,
     worlds: Sequence[World],
-    advance: Callable[[float], None] = lambda frames: None,
+    advance: Advance = lambda frames: None,
     **params: Any,
 ) -> Comparison:
     ours, informed, adr = [], [], []

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from simulator_client.arrays import Floats
 from simulator_client.lora import radio
-from simulator_client.lora.radio import Floats
 
 Shape = tuple[int, ...]
 Fading = Callable[[np.random.Generator, Shape], Floats]  # each transmission's gain in dB

@@ -1,15 +1,15 @@
 """One gateway's EU868 devices, period by period, under a policy that sets their settings."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from app.channels.lorawan.regions import REGIONS, Setting
+from simulator_client.arrays import Floats, Integers, Mask
 from simulator_client.lora import radio
-from simulator_client.lora.radio import Flags, Floats, Integers
-from simulator_client.lorawan.devices import ACK_DELAY, COPIES, POWER, RATE, Devices, Uplinks
+from simulator_client.lorawan.devices import ACK_DELAY, Devices, Settings, Uplinks
 from simulator_client.lorawan.links import Links
+from simulator_client.report import Advance
 
 PRESET = "lorawan-eu868"
 REGION = REGIONS[PRESET]
@@ -24,7 +24,7 @@ _MILLIJOULES = np.array(
 class Policy(Protocol):
     runs: int  # networks side by side, each with the same luck
 
-    def wanted(self, uplinks: Uplinks) -> Integers:
+    def wanted(self, uplinks: Uplinks) -> Settings:
         """The settings that the server would command in reply to these frames."""
 
 
@@ -48,13 +48,13 @@ class Outcome(NamedTuple):
     silenced: Floats  # devices that lost 32 frames in a row while the gateway was up
 
 
-def run(world: World, policy: Policy, advance: Callable[[float], None] = lambda _: None) -> Outcome:
+def run(world: World, policy: Policy, advance: Advance = lambda _: None) -> Outcome:
     links, shape = world.links, (policy.runs, world.devices)
     rng, devices = np.random.default_rng([world.seed, 1]), Devices(shape)
     delivered, spent, commands, streak, longest = np.zeros((5, *shape))
     for frame in range(world.frames):
         settings = devices.settings
-        spent += _MILLIJOULES[settings[..., RATE], settings[..., POWER]] * settings[..., COPIES]
+        spent += _MILLIJOULES[settings["rate"], settings["power"]] * settings["copies"]
         heard, snr = _transmit(world, rng, frame, settings)
         up = not 0 <= frame - world.frames // 2 < links.outage_frames
         heard &= up
@@ -75,16 +75,16 @@ def run(world: World, policy: Policy, advance: Callable[[float], None] = lambda 
 
 
 def _transmit(
-    world: World, rng: np.random.Generator, frame: int, settings: Integers
-) -> tuple[Flags, Floats]:
+    world: World, rng: np.random.Generator, frame: int, settings: Settings
+) -> tuple[Mask, Floats]:
     """Whether any copy of each frame was heard, and the SNR reported for the first that was."""
     links, luck = world.links, (MOST_COPIES, 1, world.devices)
-    rate, runs = settings[..., RATE], np.arange(len(settings))[:, np.newaxis]
+    rate, runs = settings["rate"], np.arange(len(settings))[:, np.newaxis]
     fading = links.fading(rng, luck)
-    snr = world.mean_snr[frame] - 2 * settings[..., POWER] + fading
+    snr = world.mean_snr[frame] - 2 * settings["power"] + fading
     if links.copies_fade_alike:
         snr[1:] = snr[0]
-    sent = np.arange(MOST_COPIES).reshape(-1, 1, 1) < settings[..., COPIES]
+    sent = np.arange(MOST_COPIES).reshape(-1, 1, 1) < settings["copies"]
     band = runs * radio.FREQUENCIES + rng.integers(0, radio.FREQUENCIES, luck)
     start = rng.uniform(0, radio.PERIOD_SECONDS, luck)
     heard = np.zeros_like(sent)

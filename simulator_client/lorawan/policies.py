@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from guardband_client import Json
 from simulator_client.channels.lockstep import START
-from simulator_client.lora.radio import PERIOD_SECONDS, Integers
-from simulator_client.lorawan.devices import ACK_DELAY, COPIES, POWER, RATE, Uplinks
+from simulator_client.lora.radio import PERIOD_SECONDS
+from simulator_client.lorawan.devices import ACK_DELAY, SETTING, Settings, Uplinks
 from simulator_client.lorawan.loop import REGION, World
 
-Json = dict[str, Any]
-
-_SETTINGS = np.array(list(REGION.settings.values()))
+_SETTINGS = np.array(list(REGION.settings.values()), SETTING)
 _COSTS = np.array([REGION.cost(setting) for setting in REGION.settings.values()])
 _COLLISIONS = 0.005  # about what the simulated gateway has
 _MARGINS_DB = np.arange(-40, 40, 0.25)
@@ -27,14 +26,14 @@ class Bridged:
         self, ask: Callable[[Sequence[Json]], Sequence[Any]], network_id: str, devices: int
     ) -> None:
         self._ask, self._network_id = ask, network_id
-        self._advice = np.zeros((1, devices, 3), np.int64)
+        self._advice = np.zeros((1, devices), SETTING)
         self._advised_at = np.full((1, devices), -np.inf)
 
-    def wanted(self, uplinks: Uplinks) -> Integers:
+    def wanted(self, uplinks: Uplinks) -> Settings:
         fresh = uplinks.f_cnt - self._advised_at <= ACK_DELAY
-        wanted = np.where(fresh[..., np.newaxis], self._advice, uplinks.settings)
+        wanted = np.where(fresh, self._advice, uplinks.settings)
         devices, count = np.flatnonzero(uplinks.forwarded).tolist(), uplinks.heard.size
-        rates, snrs = uplinks.settings[0, :, RATE].tolist(), uplinks.snr[0].tolist()
+        rates, snrs = uplinks.settings["rate"][0].tolist(), uplinks.snr[0].tolist()
         requests = [
             {
                 "network_id": self._network_id,
@@ -64,15 +63,15 @@ class Informed:
         gains = np.sort(links.fading(np.random.default_rng(0), (20_000, world.devices)), axis=0)
         self._faded = np.array([each.searchsorted(-_MARGINS_DB) / len(each) for each in gains.T])
 
-    def wanted(self, uplinks: Uplinks) -> Integers:
+    def wanted(self, uplinks: Uplinks) -> Settings:
         world, links = self._world, self._world.links
-        snr = world.mean_snr[uplinks.f_cnt, :, np.newaxis] - 2 * _SETTINGS[:, POWER]
-        places = _MARGINS_DB[1:].searchsorted(world.margin_db(snr, _SETTINGS[:, RATE]))
-        faded, copies = np.take_along_axis(self._faded, places, axis=1), _SETTINGS[:, COPIES]
+        snr = world.mean_snr[uplinks.f_cnt, :, np.newaxis] - 2 * _SETTINGS["power"]
+        places = _MARGINS_DB[1:].searchsorted(world.margin_db(snr, _SETTINGS["rate"]))
+        faded, copies = np.take_along_axis(self._faded, places, axis=1), _SETTINGS["copies"]
         spoilt = _COLLISIONS + links.interference
         if links.copies_fade_alike:
             loss = faded + (1 - faded) * spoilt**copies
         else:
             loss = (faded + (1 - faded) * spoilt) ** copies
-        best: Integers = _SETTINGS[(loss + _COSTS).argmin(axis=1)]
+        best: Settings = _SETTINGS[(loss + _COSTS).argmin(axis=1)]
         return best[np.newaxis]

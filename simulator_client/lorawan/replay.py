@@ -1,11 +1,12 @@
 """A log's uplinks, through the service in shadow: each device's delivery, and the advice."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from guardband_client import BATCH_LIMIT, Client, Json
 from simulator_client.lorawan.event_log import Heard
+from simulator_client.report import Advance
 from simulator_client.server import unique_name
 
 
@@ -23,7 +24,7 @@ def replay(
     client: Client,
     network_id: str,
     frames: Sequence[Heard],
-    advance: Callable[[float], None] = lambda frames: None,
+    advance: Advance = lambda frames: None,
 ) -> Iterator[Json]:
     """The answer to each frame. One that the service refuses has an `error`."""
     for start in range(0, len(frames), BATCH_LIMIT):

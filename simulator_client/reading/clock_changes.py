@@ -4,7 +4,7 @@ from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 
-from app.kernel.jit import Floats
+from simulator_client.arrays import Floats
 
 # Between them, these change their clocks at the local hours of nearly every zone that does.
 SAMPLE_ZONES = [

@@ -5,14 +5,15 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from app.kernel.jit import Mask
 from guardband_client import GuardbandError
+from simulator_client.arrays import Mask
+from simulator_client.report import Advance
 
 _SEPARATORS = ",;\t|"
 _TOP_LINES = 100
@@ -91,7 +92,7 @@ def top_lines(path: Path) -> Iterator[Line]:
 
 
 def rows(
-    path: Path, first: Line, is_header: bool, advance: Callable[[float], None] = lambda size: None
+    path: Path, first: Line, is_header: bool, advance: Advance = lambda size: None
 ) -> Iterator[tuple[int, list[str]]]:
     """Each with its line number, and at least as many cells as `first`, which aren't stripped.
 

@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from app.kernel.jit import Floats
+from app.contract.durations import DAY
+from simulator_client.arrays import Floats
 from simulator_client.reading import clock_changes, dates
 from simulator_client.reading.dates import DateOrder
 from simulator_client.reading.numbers import NUMBER, numbers
 from simulator_client.reading.table import Column
 
-DAY = 86_400
 _YEAR = 366 * DAY
 
 SECONDS = {

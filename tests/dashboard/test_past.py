@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
+from app.contract.durations import DAY, HOUR
 from app.history import database, retention
-from app.history.backlog import DAY, HOUR
 from app.history.models import TIMED
 from tests.dashboard.tab import seconds, steps
 from tests.dashboard.traffic import recorded

@@ -2,7 +2,7 @@ from itertools import accumulate
 
 import pytest
 
-from app.history.backlog import DAY
+from app.contract.durations import DAY
 from app.history.busy_hour import busy_hour
 from app.history.queries import Queries
 from app.history.retention import tidy

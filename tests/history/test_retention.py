@@ -1,4 +1,4 @@
-from app.history.backlog import DAY
+from app.contract.durations import DAY
 from app.history.entries import Entries
 from app.history.queries import Queries
 from app.history.retention import tidy

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from simulator_client.cli import commands
 from simulator_client.lorawan.adr import Adr
-from simulator_client.lorawan.devices import Devices, Uplinks
+from simulator_client.lorawan.devices import SETTING, Devices, Uplinks
 from simulator_client.lorawan.event_log import read_log
 from simulator_client.lorawan.links import KINDS, Links, lognormal
 from simulator_client.lorawan.loop import World, run
@@ -21,7 +21,9 @@ YES, NO = np.array([[True]]), np.array([[False]])
 def adr_wants(setting, snr, f_cnts):
     adr = Adr([10], 1)
     for f_cnt in f_cnts:
-        wanted = adr.wanted(Uplinks(f_cnt, YES, YES, np.array([[snr]]), np.array([[setting]])))
+        wanted = adr.wanted(
+            Uplinks(f_cnt, YES, YES, np.array([[snr]]), np.array([[setting]], SETTING))
+        )
     return tuple(wanted[0, 0])
 
 
@@ -46,7 +48,7 @@ def test_adr_follows_chirpstacks_rules(setting, snr, f_cnts, wanted):
 
 def test_an_unheard_device_backs_off_as_the_specification_says():
     devices, changes = Devices((1, 1)), {}
-    devices.answer(YES, np.array([[[2, 3, 2]]]), YES)
+    devices.answer(YES, np.array([[(2, 3, 2)]], SETTING), YES)
     for unanswered in range(1, 200):
         before = devices.settings.copy()
         devices.answer(NO, before, YES)

@@ -32,10 +32,10 @@ from app.api.tables import (
     table,
 )
 from app.contract import limits
+from app.contract.durations import DAY, MINUTE
 from app.contract.limits import Id
 from app.contract.refusal import NotFound
 from app.engine.records.cell_record import StoredCell
-from app.history.backlog import DAY, MINUTE
 from app.history.entries import Kind, Row
 from app.history.history import History
 from app.history.saving import saving

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from app.admission.state import cell_state
+from app.contract.durations import DAY
 from app.engine.maintenance.call_transfer import copy_calls, without_calls
 from app.engine.maintenance.canary import read_canaries
 from app.engine.maintenance.holdings import CELLS, NETWORKS, Kind, names_of, opened, scanned
@@ -20,7 +21,7 @@ from app.engine.records.cell_record import StoredCell
 from app.engine.records.network_record import Outdated, StoredNetwork, with_ids_skipped
 from app.store.protocol import ABSENT, STAMP, Store, StoreError, Unavailable
 
-_WEEK_SECONDS = 7 * 86_400  # after this, what a broken copy left is freed, and unread origins
+_WEEK_SECONDS = 7 * DAY  # after this, what a broken copy left is freed, and unread origins
 _DEVICE_BYTES_AT_ONCE = 2**20
 
 

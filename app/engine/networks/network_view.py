@@ -6,6 +6,7 @@ from typing import Any
 from app.channels.learners.lorawan import status as lorawan
 from app.channels.ranking import arm_in_use, device_rows, network_rows, only_successes
 from app.channels.state import column
+from app.contract.durations import DAY
 from app.engine.records.network_record import StoredNetwork
 from app.kernel.jit import Floats
 from app.kernel.state import Rows
@@ -13,8 +14,6 @@ from app.kernel.state import Rows
 Json = dict[str, Any]
 
 CONFIDENCE = 0.95
-
-_DAY = 86_400
 
 
 def _totals(arms: Rows[Any]) -> Json:
@@ -62,7 +61,7 @@ class NetworkView:
     def credible(self, at: float) -> float:
         """A time that is far ahead of both the clock and the request before it is a mistake."""
         previous = float(self.network.pool.own.previous_at)
-        return previous if previous and at > max(time.time(), previous) + _DAY else at
+        return previous if previous and at > max(time.time(), previous) + DAY else at
 
     def dated(self, rows: list[Json]) -> list[Json]:
         for row in rows:

@@ -1,6 +1,6 @@
 """The attempts in a user's call records, from all their files."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.kernel.jit import Mask
 from simulator_client.admission.records.record_file import ATTEMPT, Findings, RecordFile
 from simulator_client.admission.records.selection import Selection
 from simulator_client.admission.traffic import Calls
+from simulator_client.arrays import Mask
 from simulator_client.reading.table import BadFile
+from simulator_client.report import Advance
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def read_log(
     paths: Iterable[Path],
     classes: Sequence[str],
     selection: Selection,
-    advance: Callable[[float], None] = lambda size: None,
+    advance: Advance = lambda size: None,
 ) -> CallLog:
     """Rows may be in any order."""
     findings = Findings()

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.kernel.jit import Floats, Mask
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.records.call_log import CallLog
 from simulator_client.admission.traffic import Calls
+from simulator_client.arrays import Floats, Integers, Mask
 from simulator_client.reading.table import BadFile
-
-Integers = NDArray[np.int64]
 
 _RATE_CALLS = 50  # a rate is taken over so many of a class's calls: within 15%, and local in time
 # Arrivals expected above a ceiling, halved, less those seen. By chance it comes to this in

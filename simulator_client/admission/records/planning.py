@@ -7,12 +7,11 @@ import numpy as np
 
 from app.admission.planning.plan import Plan, Planner, flat_rows
 from app.admission.traffic.estimator import Traffic
+from app.contract.durations import HOUR
 from simulator_client import report
 from simulator_client.admission.cell import Cell
 from simulator_client.admission.replay import checked_config
 from simulator_client.admission.traffic import Calls
-
-_HOUR = 3_600.0
 
 
 def _traffic(cell: Cell, calls: Calls) -> Iterator[tuple[float | None, Traffic]]:
@@ -22,14 +21,14 @@ def _traffic(cell: Cell, calls: Calls) -> Iterator[tuple[float | None, Traffic]]
     seconds = np.bincount(calls.classes, calls.durations, classes)
     holding = np.where(counts, seconds / np.maximum(counts, 1), calls.durations.mean())
     yield None, Traffic(tuple((counts / span).tolist()), tuple(holding.tolist()))
-    if span > _HOUR:
+    if span > HOUR:
         taken = (holding * [each.units for each in cell.classes])[calls.classes]
-        so_far, ends = np.append(0, taken.cumsum()), calls.starts.searchsorted(calls.starts + _HOUR)
+        so_far, ends = np.append(0, taken.cumsum()), calls.starts.searchsorted(calls.starts + HOUR)
         first = int((so_far[ends] - so_far[:-1]).argmax())
         counts = np.bincount(calls.classes[first : ends[first]], minlength=classes)
         yield (
             calls.starts[first],
-            Traffic(tuple((counts / _HOUR).tolist()), tuple(holding.tolist())),
+            Traffic(tuple((counts / HOUR).tolist()), tuple(holding.tolist())),
         )
 
 

@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.kernel.jit import Floats
+from app.contract.durations import DAY
 from simulator_client.admission.records.layouts import Role, find_layout
 from simulator_client.admission.records.selection import Selection
+from simulator_client.arrays import Floats
 from simulator_client.reading import table
 from simulator_client.reading.table import BadFile, Column, heading_key, masked
-from simulator_client.reading.times import DAY, UNITS, durations, moments
+from simulator_client.reading.times import UNITS, durations, moments
+from simulator_client.report import Advance
 
 _FACTS = ("class", "refused", "failed", "id")
 ATTEMPT = np.dtype([("start", "f8"), ("duration", "f8"), *((name, "i8") for name in _FACTS)])
@@ -66,7 +68,7 @@ class RecordFile:
             if option and role not in self._columns:
                 raise BadFile(f"{path}: --{role} needs its column: give --column {role}=HEADING")
 
-    def attempts(self, advance: Callable[[float], None]) -> NDArray[Any]:
+    def attempts(self, advance: Advance) -> NDArray[Any]:
         [start_at], [length_at] = self._columns[Role.START], self._columns[self._length]
         trunk, class_of = self._selection.trunk, self._class_reader()
         trunks, dispositions, ids, days = (

@@ -28,10 +28,10 @@ def simulated_cell(config: Json) -> Cell:
 
 
 def teach(client: Client, cell_id: str, calls: Calls, seed: int) -> int:
-    """Gives the number of calls. A twin serves them, and the cell takes over what it learned."""
+    """Gives the number of calls. A copy serves them, and the cell takes over what it learned."""
     config, latest = live_config(client, cell_id) | {"seed": seed}, deque(calls, LESSON_CALLS)
-    with temporary_cell(client, config) as twin:
-        controller = Controller(twin, simulated_cell(config), latest, Reporting.BY_CLASS)
+    with temporary_cell(client, config) as copy:
+        controller = Controller(copy, simulated_cell(config), latest, Reporting.BY_CLASS)
         send(client, config, controller)
-        client.teach_cell(cell_id, from_cell=twin)
+        client.teach_cell(cell_id, from_cell=copy)
     return len(latest)

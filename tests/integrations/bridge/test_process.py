@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.bridge_rig import Bridge, Mosquitto
 from benchmarks.servers import wait_for
-from simulator_client.lorawan.devices import POWER, RATE, Devices
+from simulator_client.lorawan.devices import SETTING, Devices
 from simulator_client.server import Server, free_port
 from tests.conftest import patient_client
 from tests.support import chirpstack, things_stack
@@ -49,13 +49,15 @@ def closed_loop(bridge, server, event, send):
     """Gives the devices' last settings, and the share of their frames that were heard."""
     random, devices, sent = np.random.default_rng(1), Devices(SNRS.shape), 0
     for f_cnt in range(FRAMES):
-        rates = devices.settings[:, RATE].copy()
-        snrs = SNRS - 2 * devices.settings[:, POWER] + random.normal(0, 1.5, SNRS.shape)
+        rates = devices.settings["rate"].copy()
+        snrs = SNRS - 2 * devices.settings["power"] + random.normal(0, 1.5, SNRS.shape)
         heard = snrs >= -20 + 2.5 * rates
         # The server decides on its downlink before the bridge can have heard of the frame.
         believed = devices.as_heard(heard).tolist()
         wanted = [server.wanted(number, f_cnt, each) for number, each in enumerate(believed)]
-        devices.answer(heard, np.array(wanted), random.random(SNRS.shape) > 0.1)
+        devices.answer(
+            heard, np.array(list(map(tuple, wanted)), SETTING), random.random(SNRS.shape) > 0.1
+        )
         send(
             event(number, f_cnt, int(rates[number]), min(snrs[number], 10), START + 600 * f_cnt)
             for number in np.flatnonzero(heard).tolist()
@@ -65,11 +67,11 @@ def closed_loop(bridge, server, event, send):
 
 
 def assert_each_link_found_its_setting(settings, delivery):
-    near, middle, far, edge, adr_off = settings.tolist()
-    assert near[RATE] == middle[RATE] == 5
-    assert near[POWER] > 0
-    assert edge[RATE] < far[RATE] < 5
-    assert adr_off == [0, 0, 1]
+    near, middle, far, edge, adr_off = settings
+    assert near["rate"] == middle["rate"] == 5
+    assert near["power"] > 0
+    assert edge["rate"] < far["rate"] < 5
+    assert adr_off.tolist() == (0, 0, 1)
     assert delivery > 0.97
 
 

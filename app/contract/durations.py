@@ -1,0 +1,3 @@
+"""In seconds."""
+
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
