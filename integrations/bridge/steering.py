@@ -34,13 +34,13 @@ class NetworkServer(Protocol):
 class _Write(NamedTuple):
     frame: Frame
     setting: Setting
-    outcome: Literal["written", "left_alone", "failed"]
+    outcome: Literal["written", "left_alone", "failed", "lapsed"]
     seconds: float
 
     def covers(self, frame: Frame, setting: Setting) -> bool:
         return (
             0 <= self._age(frame) < RENEW_FRAMES
-            and self.outcome != "failed"
+            and self.outcome not in ("failed", "lapsed")
             and (self.outcome == "left_alone" or setting == self.setting)
         )
 
@@ -72,7 +72,7 @@ class Steering:
     def steers(self, frame: Frame) -> bool:
         """Whether advice reaches this device, as far as is known."""
         last = self._last.get(frame.device_id)
-        return frame.adr is not False and (last is None or last.outcome == "written")
+        return frame.adr is not False and (last is None or last.outcome in ("written", "lapsed"))
 
     def advise(self, frame: Frame, setting: Setting) -> None:
         """Replaces any advice for the device that is still waiting."""
@@ -92,7 +92,8 @@ class Steering:
             lapsed = await self._server.withdraw_stale()
             for device_id in lapsed:
                 WRITES.labels("lapsed").inc()
-                self._last.pop(device_id, None)
+                if last := self._last.get(device_id):  # its next frame then shows its pace
+                    self._last[device_id] = last._replace(outcome="lapsed")
             if not self._advice and not lapsed:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(5):

@@ -89,6 +89,15 @@ async def test_withdrawn_advice_is_written_again(server):
     assert len(server.writes) == 2
 
 
+async def test_a_device_that_is_slower_than_its_first_advice_lasts_gets_longer_advice(server):
+    two_days, server.stale = 2 * 86_400, ["d"]
+    await server.hear((frame(0, at=1), FAST))
+    assert server.seconds < two_days
+    assert server.steering.steers(frame(1))
+    await server.hear((frame(1, at=1 + two_days), FAST))
+    assert server.seconds == 32 * two_days
+
+
 async def test_the_newest_advice_wins_over_a_slow_write(server):
     await server.hear((frame(0), FAST))
     server.open.clear()
