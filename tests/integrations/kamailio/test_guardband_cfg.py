@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -42,7 +43,7 @@ class Site:
             "GUARDBAND_CELL": self.cell_id,
             "GUARDBAND_CONTROLLER": name,
             # Or a loaded machine would look like an outage, and a list would hide a lost release.
-            "GUARDBAND_TIMEOUT": 20,
+            "GUARDBAND_TIMEOUT": 60,
             "GUARDBAND_RECONCILE_SECONDS": 3_600,
         }
         proxy = Kamailio(self._folder / name, self._trunk, configuration, **usual | definitions)
@@ -267,6 +268,22 @@ def test_in_an_outage_it_goes_on_by_the_last_thresholds(tmp_path, outage):
         site.wait_for_busy(6)
         phone.hang_up(5)
         site.wait_for_busy(1)
+
+
+def test_once_the_service_is_slow_to_answer_one_call_the_next_do_not_wait(site):
+    proxy = site.proxy(GUARDBAND_TIMEOUT=25)
+    first, second = site.phone(proxy), site.phone(proxy)
+    with ThreadPoolExecutor(1) as caller:
+        site.server.process.send_signal(signal.SIGSTOP)
+        try:
+            waiting = caller.submit(first.status)
+            time.sleep(4)
+            assert second.status() == 200
+            assert not waiting.done()
+        finally:
+            site.server.process.send_signal(signal.SIGCONT)
+    assert waiting.result() == 200
+    site.wait_for_busy(2)
 
 
 def test_priority_calls_get_through_an_overload_with_bursts_and_an_outage(tmp_path):
