@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.kamailio.overload import OUTAGE_SECONDS, compare
+from benchmarks.kamailio.overload import OUTAGE_SECONDS, compare, example_cell
 from benchmarks.targets import show
 
 
@@ -17,7 +17,7 @@ def main(seconds: Annotated[int, typer.Option(min=30, max=600)] = 60, seed: int 
     )
     print(f"Halfway, the service falls silent for {OUTAGE_SECONDS} seconds.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit(bool(show(compare(Path(folder), seconds, seed))))
+        sys.exit(bool(show(compare(Path(folder), example_cell(), seconds, seed))))
 
 
 if __name__ == "__main__":

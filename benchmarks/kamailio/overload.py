@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.kamailio.sip import INTEGRATION, Call, Kamailio, place, trunk
 from benchmarks.servers import wait_for
 from benchmarks.targets import Figure
-from guardband_client import Client
+from guardband_client import Client, Json
 from simulator_client.server import Server
 
 CALLS_A_SECOND, HOLDING_SECONDS, PRIORITY_SHARE = 40, 0.6, 0.18
@@ -31,8 +31,13 @@ def offered(seconds: float, seed: int) -> list[Call]:
     return [Call(*each, rng.expovariate(1 / HOLDING_SECONDS)) for each in sorted(starts)]
 
 
-def compare(folder: Path, seconds: float, seed: int) -> Iterator[Figure]:
-    calls, cell = offered(seconds, seed), json.loads((INTEGRATION / "cell.json").read_text())
+def example_cell() -> Json:
+    cell: Json = json.loads((INTEGRATION / "cell.json").read_text())
+    return cell
+
+
+def compare(folder: Path, cell: Json, seconds: float, seed: int) -> Iterator[Figure]:
+    calls = offered(seconds, seed)
     with (
         Server(folder) as server,
         Client(server.url) as client,

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.kamailio import sip
-from benchmarks.kamailio.overload import compare
+from benchmarks.kamailio.overload import compare, example_cell
 from benchmarks.kamailio.sip import INTEGRATION, Call, Kamailio, place
 from benchmarks.servers import wait_for
 from guardband_client import Client
@@ -287,5 +287,8 @@ def test_once_the_service_is_slow_to_answer_one_call_the_next_do_not_wait(site):
 
 
 def test_priority_calls_get_through_an_overload_with_bursts_and_an_outage(tmp_path):
-    figures = list(compare(tmp_path, seconds=30, seed=1))
+    # At the example's weight 1% are rightly refused, and a short run could by chance lose more.
+    cell = example_cell()
+    cell["classes"]["priority"]["weight"] = 1_000
+    figures = list(compare(tmp_path, cell, seconds=30, seed=1))
     assert all(each.met for each in figures), "\n".join(map(str, figures))
