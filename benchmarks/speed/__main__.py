@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from app.server.warmup import compile_all
-from benchmarks.speed import parts as usual
+from benchmarks.speed.alternatives import embedded, learners, workers
+from benchmarks.speed.decisions import routes, sustained, tail
+from benchmarks.speed.start import start
+from benchmarks.speed.tables import devices, tables
 from benchmarks.speed.bridge import bridge
 from benchmarks.speed.call_records import call_records
 from benchmarks.speed.counted_calls import counted_calls
@@ -17,15 +20,15 @@ from benchmarks.targets import show
 PARTS = {
     part.__name__: part
     for part in (
-        usual.routes,
-        usual.tail,
-        usual.sustained,
-        usual.devices,
-        usual.tables,
-        usual.embedded,
-        usual.workers,
-        usual.learners,
-        usual.start,
+        routes,
+        tail,
+        sustained,
+        devices,
+        tables,
+        embedded,
+        workers,
+        learners,
+        start,
         stalls,
         call_records,
         counted_calls,

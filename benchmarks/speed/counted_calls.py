@@ -6,7 +6,7 @@ from functools import partial
 
 from app.contract import limits
 from benchmarks.speed import wrk
-from benchmarks.speed.parts import in_turns
+from benchmarks.speed.turns import in_turns
 from benchmarks.speed.rig import Service, service
 from benchmarks.speed.wrk import Measured, Traffic
 from benchmarks.targets import Figure

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.speed import wrk
-from benchmarks.speed.parts import in_turns
+from benchmarks.speed.turns import in_turns
 from benchmarks.speed.rig import Service, batched, service
 from benchmarks.speed.wrk import Measured, Traffic
 from benchmarks.targets import Figure

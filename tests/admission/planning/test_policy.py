@@ -2,7 +2,7 @@ import pytest
 
 from app.admission.config import CellConfig
 from app.admission.exact import optimal_guard
-from app.admission.policy import policy_for
+from app.admission.planning.policy import policy_for
 from app.admission.traffic.estimator import Traffic
 from simulator_client.admission.cell import CallClass, Cell
 from simulator_client.admission.fixed import best_in_hindsight, play_fixed
