@@ -7,13 +7,13 @@ import typer
 
 from app.server.warmup import compile_all
 from benchmarks.speed.alternatives import embedded, learners, workers
-from benchmarks.speed.decisions import routes, sustained, tail
-from benchmarks.speed.start import start
-from benchmarks.speed.tables import devices, tables
 from benchmarks.speed.bridge import bridge
 from benchmarks.speed.call_records import call_records
 from benchmarks.speed.counted_calls import counted_calls
+from benchmarks.speed.decisions import routes, sustained, tail
 from benchmarks.speed.stalls import stalls
+from benchmarks.speed.start import start
+from benchmarks.speed.tables import devices, tables
 from benchmarks.speed.uplinks import uplinks
 from benchmarks.targets import show
 

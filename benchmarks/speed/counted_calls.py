@@ -6,8 +6,8 @@ from functools import partial
 
 from app.contract import limits
 from benchmarks.speed import wrk
-from benchmarks.speed.turns import in_turns
 from benchmarks.speed.rig import Service, service
+from benchmarks.speed.turns import in_turns
 from benchmarks.speed.wrk import Measured, Traffic
 from benchmarks.targets import Figure
 

@@ -1,27 +1,20 @@
 """The decision routes: their rate, their tail latency, and whether the rate lasts."""
 
-import tempfile
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from pathlib import Path
-from statistics import median
 
-from app.admission import registry as admission
-from app.channels import registry as channels
 from benchmarks.peers.environment import peers_python
 from benchmarks.speed import wrk
 from benchmarks.speed.rig import Service, batched, lone, plain_server, service
-from benchmarks.speed.wrk import API_KEY, Measured, Traffic
+from benchmarks.speed.turns import SECONDS, in_turns, rate_figure, usual_loads
+from benchmarks.speed.wrk import API_KEY
 from benchmarks.targets import Figure
 from guardband_client import Client
-from simulator_client.server import Server
-from benchmarks.speed.turns import SECONDS, in_turns, rate_figure, usual_loads
 
 
 def routes() -> Iterator[Figure]:
@@ -62,7 +55,9 @@ def routes() -> Iterator[Figure]:
             yield Figure(f"{name}: that median over the ceiling's", slower, at_most=4)
         wide = ours.network("wide", 100, 256)
         for way, shaped in (("single", wide), ("batched", batched(wide))):
-            yield rate_figure(f"/choose-channel, 256 channels: {way}", ours.measure(shaped, SECONDS))
+            yield rate_figure(
+                f"/choose-channel, 256 channels: {way}", ours.measure(shaped, SECONDS)
+            )
 
 
 @contextmanager

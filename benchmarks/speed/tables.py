@@ -1,28 +1,15 @@
 """The table routes, and what a million devices cost."""
 
-import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
-from pathlib import Path
 from statistics import median
 
-from app.admission import registry as admission
-from app.channels import registry as channels
-from benchmarks.peers.environment import peers_python
-from benchmarks.speed import wrk
-from benchmarks.speed.rig import Service, batched, lone, plain_server, service
-from benchmarks.speed.wrk import API_KEY, Measured, Traffic
+from benchmarks.speed.rig import Service, batched, service
+from benchmarks.speed.turns import SECONDS, in_turns, rate_figure
+from benchmarks.speed.wrk import Traffic
 from benchmarks.targets import Figure
-from guardband_client import Client
-from simulator_client.server import Server
-from benchmarks.speed.turns import SECONDS, in_turns, rate_figure, usual_loads
-
 
 MILLION = 1_000_000
 

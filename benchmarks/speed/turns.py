@@ -1,27 +1,10 @@
 """Each ratio's two sides take turns, so that drift cancels."""
 
-import tempfile
-import threading
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from itertools import cycle
-from pathlib import Path
-from statistics import median
+from collections.abc import Callable
 
-from app.admission import registry as admission
-from app.channels import registry as channels
-from benchmarks.peers.environment import peers_python
-from benchmarks.speed import wrk
-from benchmarks.speed.rig import Service, batched, lone, plain_server, service
-from benchmarks.speed.wrk import API_KEY, Measured, Traffic
+from benchmarks.speed.rig import Service
+from benchmarks.speed.wrk import Measured, Traffic
 from benchmarks.targets import Figure
-from guardband_client import Client
-from simulator_client.server import Server
-
 
 SECONDS = 2
 TURNS = 3

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.speed import wrk
-from benchmarks.speed.turns import in_turns
 from benchmarks.speed.rig import Service, batched, service
+from benchmarks.speed.turns import in_turns
 from benchmarks.speed.wrk import Measured, Traffic
 from benchmarks.targets import Figure
 

@@ -10,8 +10,8 @@ from typing_extensions import TypedDict
 
 from app.admission.cell import new_cell
 from app.admission.config import CellConfig
-from app.admission.planning.sharing import sharing_blocking
 from app.admission.planning.policy import Policy, policy_for
+from app.admission.planning.sharing import sharing_blocking
 from app.admission.state import cell_state
 from app.admission.traffic.estimator import Traffic
 from app.contract import limits

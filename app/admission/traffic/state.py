@@ -67,8 +67,13 @@ class TrafficState(NamedTuple):
 
 
 def layout(classes: int) -> list[tuple[type[Record], int]]:
-    sums = [(Memory, MEMORIES + 1), (ClassMemory, (MEMORIES + 1) * classes)]
-    return [(Estimates, 1), (ClassEstimates, classes), *sums, (Covariance, 4 * classes**2)]
+    return [
+        (Estimates, 1),
+        (ClassEstimates, classes),
+        (Memory, MEMORIES + 1),
+        (ClassMemory, (MEMORIES + 1) * classes),
+        (Covariance, 4 * classes**2),
+    ]
 
 
 @jitable
