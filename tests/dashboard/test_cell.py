@@ -4,14 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.tab import steps
-from tests.dashboard.traffic import CAPPED, recorded, shadow_cell
+from tests.dashboard.traffic import CAPPED, recorded, send_calls
 from tests.history.traffic import START, history, make_cell, play
 
 
 @pytest.fixture(scope="module")
 def harbour(api):
     api.put_cell("harbour", capacity=10, classes=CAPPED, seed=1)
-    shadow_cell(api, "harbour", 30)
+    send_calls(api, "harbour", 30)
     return "harbour"
 
 
@@ -39,7 +39,7 @@ def test_a_cap_is_said_to_be_met_broken_or_impossible(open_tab, api):
         return {"classes": {"new": {}, "handoff": {"weight": 10, "max_blocking": cap}}}
 
     api.put_cell("capped", capacity=10, seed=1, **capped(0.5))
-    shadow_cell(api, "capped", 30, ["new", "handoff"])
+    send_calls(api, "capped", 30, ["new", "handoff"])
     tile = open_tab("/#/cells/capped").tile("Blocking: handoff")
     expect(tile).to_contain_text("50.0% cap met")
 
@@ -54,7 +54,7 @@ def test_a_cap_is_said_to_be_met_broken_or_impossible(open_tab, api):
 
 def test_a_shadow_trial_shows_its_saving_and_ends_when_the_cell_goes_live(open_tab, api):
     api.put_cell("trial", capacity=10, seed=1)
-    shadow_cell(api, "trial", 30)
+    send_calls(api, "trial", 30)
     cell = api.get("cells", "trial")
     notice = open_tab("/#/cells/trial").page.locator("main .notice:visible")
 
@@ -81,7 +81,7 @@ def test_the_threshold_is_named_and_a_class_has_one_colour(open_tab, api):
 
 def test_a_surge_shows_in_the_load_that_it_is_acted_on(open_tab, api):
     api.put_cell("surge", capacity=10, seed=1)
-    shadow_cell(api, "surge", 20)
+    send_calls(api, "surge", 20)
     calls = [{"call_type": "handoff", "busy": 9, "at": START + 1_205 + n / 5} for n in range(100)]
     api.admit_batch([{"cell_id": "surge"} | each for each in calls])
     recorded(api, "cells", "surge")
@@ -114,17 +114,20 @@ def test_counted_calls_are_shown_with_their_lapses(open_tab, api):
     tab.until(lambda: steps(tab.traces("busy")["calls lapsed"]) == [0, 1])
 
 
-def test_the_saving_is_that_of_the_span_and_the_overview_sums_it(open_tab, api, harbour):
+def test_the_saving_is_that_of_the_span_and_the_overview_sums_it(open_tab, api):
+    api.put_cell("live", capacity=10, algorithm="guard", params={"threshold": 8})
+    send_calls(api, "live", 20, guard=8)
     span = {"start": START + 600, "end": START + 1_200}
-    rows = api.get("cells", harbour, "history", **span)
+    rows = api.get("cells", "live", "history", **span)
     cost, saving = (sum(row[each] for row in rows) for each in ("cost", "saving"))
     refused = sum(row["blocked_handoff"] for row in rows)
-    tab = open_tab("/#/cells/{}?start={start}&end={end}".format(harbour, **span))
+    tab = open_tab("/#/cells/live?start={start}&end={end}".format(**span))
 
+    assert saving > 0
     expect(tab.tile("Cost")).to_contain_text(f"{cost:,.0f}")
     expect(tab.tile("Sharing")).to_contain_text(f"{cost + saving:,.0f}")
     expect(tab.page.locator("#saving tr", has_text="handoff")).to_contain_text(str(refused))
-    tab.page.goto(tab.page.url.replace(f"cells/{harbour}", ""))
+    tab.page.goto(tab.page.url.replace("cells/live", ""))
     total = sum(
         api.get("cells", cell["id"], "history", "saving", **span)["cost"]
         for cell in api.rows("cells")
@@ -136,6 +139,7 @@ def test_the_plan_is_drawn_for_the_present_load_and_the_busy_hour(open_tab, api,
     tab = open_tab(f"/#/cells/{harbour}")
     choices = {"×1": {}, "×2": {"load_factor": 2}}
     choices["Busy hour"] = {"load_factor": 2, "traffic": "busy-hour"}
+    choices["1% for all"] = choices["Busy hour"] | {"max_blocking": "0.01"}
     for label, query in choices.items():
         tab.page.get_by_role("link", name=label, exact=True).click()
         plan = api.get("cells", harbour, "planning", **query)
@@ -144,6 +148,8 @@ def test_the_plan_is_drawn_for_the_present_load_and_the_busy_hour(open_tab, api,
         least = plan["least_capacity"]
         verdict = f"need {least['policy']} units, or {least['complete_sharing']} units"
         expect(tab.page.locator("#verdict")).to_contain_text(verdict)
+        if "max_blocking" not in query:
+            expect(tab.page.locator("#verdict")).to_contain_text("% of new.")
 
 
 def test_a_cell_appears_fills_and_goes_without_a_reload(open_tab, api):

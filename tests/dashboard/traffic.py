@@ -7,8 +7,11 @@ from tests.history.traffic import START, history
 CAPPED = {"new": {"weight": 1}, "handoff": {"weight": 10, "max_blocking": 0.02}}
 
 
-def shadow_cell(client, name, minutes, kinds=("new", "new", "handoff")):
-    """Calls arrive each second on average and last eight, in a cell that admits all that fit."""
+def send_calls(client, name, minutes, kinds=("new", "new", "handoff"), guard=None):
+    """Calls arrive each second on average and last eight, on ten units.
+
+    The controller is in shadow mode and admits all that fit, unless it follows the cell's `guard`.
+    """
     draw, busy, at = random.Random(1), 0, START
     for minute in range(minutes):
         requests = []
@@ -17,9 +20,10 @@ def shadow_cell(client, name, minutes, kinds=("new", "new", "handoff")):
             if draw.random() * (1 + busy / 8) > 1:
                 busy -= 1
                 continue
-            taken = "admit" if busy < 10 else "reject"
-            call = {"cell_id": name, "call_type": draw.choice(kinds), "busy": busy, "at": at}
-            requests.append(call | {"taken": taken})
+            kind = draw.choice(kinds)
+            taken = "admit" if busy < (guard if guard and kind == "new" else 10) else "reject"
+            call = {"cell_id": name, "call_type": kind, "busy": busy, "at": at}
+            requests.append(call if guard else call | {"taken": taken})
             busy += taken == "admit"
         client.admit_batch(requests)
     recorded(client, "cells", name)

@@ -83,7 +83,7 @@ function classTile({ classes, thresholds, rates, blocking, caps }, name) {
   const details = [
     cap && badge(`${percent(classes[name].max_blocking)} cap ${cap.state}`, style),
     lowest != null && `lowest reachable ${percent(lowest)}`,
-    `threshold ${count(thresholds[name])} · weight ${number(classes[name].weight)}`,
+    `threshold ${count(thresholds[name])} · weight\u00a0${number(classes[name].weight)}`,
     `${number(rates[name])} calls/s`,
   ];
   return tile(`Blocking: ${name}`, percent(blocking[name]), details, style);

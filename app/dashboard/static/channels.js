@@ -4,7 +4,7 @@ import { get, page } from "./api.js";
 import { Chart, bottomAxis, colour, heatMap, line, namedAxis, plain } from "./chart.js";
 import { cursorPager } from "./controls.js";
 import { deviceCard } from "./device.js";
-import { badge, card, fill, forPointers, h, table, tile } from "./elements.js";
+import { badge, card, fill, h, table, tile, zoomable } from "./elements.js";
 import { count, percent, time } from "./format.js";
 import { linkWith } from "./place.js";
 
@@ -43,7 +43,7 @@ export function channelsPart(id, events) {
   const cards = [
     card(
       "Delivery per channel",
-      ["The share acknowledged, over all devices.", forPointers(" Drag to zoom.")],
+      zoomable("The share acknowledged, over all devices."),
       delivery.element,
     ),
     card("Channels", "The best first, by estimate less any cost.", channelTable),

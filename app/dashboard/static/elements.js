@@ -73,8 +73,8 @@ export function table(wanted, rows, note) {
   return h("div", { class: "scroll" }, h("table", {}, parts));
 }
 
-/** Words that only a screen with a pointer needs. */
-export const forPointers = (text) => h("span", { class: "pointer" }, text);
+/** A chart's explanation. A finger can't zoom: it scrolls the page. */
+export const zoomable = (text) => [text, h("span", { class: "pointer" }, " Drag to zoom.")];
 
 export function heading(kind, id, ...controls) {
   const trail = hint(h("a", { href: "#/" }, "Overview"), ` / ${kind}`);

@@ -4,7 +4,7 @@ import { page } from "./api.js";
 import { Chart, colour, line } from "./chart.js";
 import { cursorPager } from "./controls.js";
 import { deviceCard, deviceLink } from "./device.js";
-import { badge, card, empty, fill, forPointers, h, hint, table, tile } from "./elements.js";
+import { badge, card, empty, fill, h, hint, table, tile, zoomable } from "./elements.js";
 import { count, number, percent, time } from "./format.js";
 
 const LINKS = 10;
@@ -65,11 +65,7 @@ export function lorawanPart(id, events) {
   }
 
   const cards = [
-    card(
-      "Delivery",
-      ["The share of frames heard.", forPointers(" Drag to zoom.")],
-      delivery.element,
-    ),
+    card("Delivery", zoomable("The share of frames heard."), delivery.element),
     card("Worst links", "Those below the target first, then the lowest delivery.", links),
     one.card,
     card("Devices by spreading factor", "NbTrans is how often a frame is sent.", spread.element),

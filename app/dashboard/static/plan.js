@@ -4,7 +4,7 @@ import { occasionally } from "./api.js";
 import { Chart, overhead, upright } from "./chart.js";
 import { choices } from "./controls.js";
 import { card, fill, h } from "./elements.js";
-import { count, number, sentence, time } from "./format.js";
+import { count, number, percent, sentence, time } from "./format.js";
 
 const FACTORS = ["1", "1.25", "1.5", "2"];
 const [LEAST_DECADE, MARGIN] = [-5, 0.1];
@@ -20,7 +20,7 @@ export function planCard(id) {
 
   function refresh(query, ...latest) {
     [cell, looks] = latest;
-    const { traffic, factor = "1" } = query;
+    const { traffic, target, factor = "1" } = query;
     fill(
       controls,
       choices("Traffic to plan for", [
@@ -31,23 +31,36 @@ export function planCard(id) {
         "Factor on the load",
         FACTORS.map((each) => [`×${each}`, { factor: each }, each === factor]),
       ),
+      choices("Caps to meet", [
+        ["Its caps", { target: null }, !target],
+        ["1% for all", { target: "0.01" }, target === "0.01"],
+      ]),
     );
-    ask(["cells", id, "planning"], { traffic, load_factor: factor });
+    ask(["cells", id, "planning"], { traffic, load_factor: factor, max_blocking: target });
   }
 
   const explanation = "Blocking at other capacities. Dashes are complete sharing, and dots a cap.";
   return { card: card("Plan", explanation, controls, verdict, chart.element), refresh };
 }
 
-function conclusion({ traffic, max_blocking: caps, least_capacity: least }) {
+function conclusion({ traffic, max_blocking: caps, least_capacity: least, rows }) {
   const erlangs = Object.values(traffic.erlangs).reduce((sum, each) => sum + each);
   const hour = traffic.busy_hour == null ? "" : ` (the hour from ${time(traffic.busy_hour)} UTC)`;
   const units = (needed) =>
     needed == null ? "more than can be planned" : `${count(needed)} units`;
   const load = `At ${number(erlangs)} erlangs${hour}`;
-  if (!Object.keys(caps).length) return `${load}. Give a class a max_blocking to size the cell.`;
+  if (!Object.keys(caps).length) return `${load}. No class has a cap to size the cell by.`;
   const sharing = `, or ${units(least.complete_sharing)} with complete sharing.`;
-  return [`${load}, the caps need `, h("strong", {}, units(least.policy)), sharing];
+  // A cap can be met by shutting the other classes out.
+  const price = Object.entries(rows.find((row) => row.capacity === least.policy)?.blocking ?? {})
+    .filter(([name]) => !Object.hasOwn(caps, name))
+    .map(([name, blocking]) => `${percent(blocking)} of ${name}`);
+  return [
+    `${load}, the caps need `,
+    h("strong", {}, units(least.policy)),
+    sharing,
+    price.length > 0 && ` At ${count(least.policy)}, it would refuse ${price.join(" and ")}.`,
+  ];
 }
 
 function draw(chart, { rows, max_blocking: caps }, capacity, looks) {

@@ -1,7 +1,7 @@
 // A cell over time.
 
 import { Chart, line } from "./chart.js";
-import { card, forPointers } from "./elements.js";
+import { card, zoomable } from "./elements.js";
 import { count, number } from "./format.js";
 
 const NEUTRAL = 6;
@@ -84,10 +84,7 @@ export function trendCards(events) {
   const cards = [
     card(
       "Threshold",
-      [
-        "A class is admitted below it; shading is its range. Click to look back.",
-        forPointers(" Drag to zoom."),
-      ],
+      zoomable("A class is admitted below it; shading is its range. Click to look back."),
       threshold.element,
     ),
     card("Blocking", "The share of each class's calls refused.", blocking.element),
