@@ -118,6 +118,7 @@ WATCHED = {
     "outage": replace(_STREET, outage_frames=72),
     "walking": replace(_STREET, metres_a_frame=60),
     "slow-fading": Links(lognormal(4), copies_fade_alike=True),
+    "lossy-feed": replace(_STREET, missed_events=0.05),
 }
 # Nothing in the learner was designed or tuned on these.
 HELD_OUT = {
@@ -130,6 +131,5 @@ HELD_OUT = {
     "interference": replace(_STREET, interference=0.1),
     "gusty": Links(nakagami(4), (drift(3, 3),)),
     "poor-downlink": replace(_STREET, lost_downlinks=0.5),
-    "lossy-feed": replace(_STREET, missed_events=0.05),
 }
 KINDS = REFERENCE | WATCHED | HELD_OUT

@@ -25,6 +25,8 @@ def note_uplink(pool: Traffic, news: Traffic, period: float, at: float) -> None:
     latest = news.heard_at if news.heard_at > 0 else pool.heard_at
     if latest == 0 or at < latest - _WRONG_CLOCK_SECONDS:
         latest = at
+        if _latest_silence(pool, news)[1] > at:
+            news.silence_start = news.silence_end = at
     pause, uplinks = max(at - latest, 0.0), pool.uplinks + news.uplinks
     if uplinks >= _MISSED_UPLINKS:
         usual_period = (pool.periods + news.periods) / uplinks
@@ -34,7 +36,7 @@ def note_uplink(pool: Traffic, news: Traffic, period: float, at: float) -> None:
     news.heard_at = max(at, latest)
     news.uplinks += 1
     news.seconds += pause
-    news.periods += period
+    news.periods += min(period, _WRONG_CLOCK_SECONDS)
 
 
 @jitable
@@ -42,6 +44,8 @@ def lost_in_silence(pool: Traffic, news: Traffic, lost: int, period: float, at: 
     """How many of the frames that a device lost just before `at` fell in a silence."""
     start, end = _latest_silence(pool, news)
     overlap = min(end, at) - max(start, at - period * (lost + 1))
+    if end > at + period:  # the device was heard in it
+        return 0
     if period <= _WITNESSES * _spacing(pool, news) or overlap < _MISSED_PERIODS * period:
         return 0
     return min(round(overlap / period), lost)

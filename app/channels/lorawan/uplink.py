@@ -82,7 +82,7 @@ def carrying(region: Region, arms: Iterable[int], size: int) -> dict[int, Settin
 def safe_arm(region: Region, arms: Iterable[int], row: UplinkRow) -> int:
     """With nothing known of the link: the rate that was just heard, at full power."""
     rate, copies = row.data_rate, row.nb_trans
-    if rate == NOT_GIVEN:
+    if not 0 <= rate < len(region.payloads):  # it may be LR-FHSS, which reaches furthest
         rate = (region.dwell_payloads or ()).count(0)
     if copies == NOT_GIVEN:  # it may owe its delivery to repeats
         weak = row.snr < required_snr(region.spreading_factor(rate)) + _AMPLE_MARGIN_DB

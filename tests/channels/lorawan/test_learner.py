@@ -117,6 +117,11 @@ def test_power_is_cut_safely_whatever_a_us915_radio_can_reach(snr, unreachable_d
     assert snr < 25 or advice[-1].tx_power_index >= 8
 
 
+def test_a_device_heard_only_without_an_snr_is_not_sent_to_a_shorter_range():
+    lr_fhss, sf9 = (Network().hear(0, rate, None)[0] for rate in (8, 3))
+    assert (lr_fhss, sf9) == ((0, 0, 1), (3, 0, 1))
+
+
 def test_a_reported_power_is_taken_into_account():
     def advice(**power):
         network = Network()

@@ -38,7 +38,7 @@ def test_a_cost_is_in_proportion_to_energy():
         ("lorawan-eu868", {"data_rate": 5, "snr": 8.0, "tx_power_index": 4}, None, (5, 0, 1)),
         ("lorawan-eu868", {"data_rate": 1, "snr": -15.0}, None, (1, 0, 3)),
         ("lorawan-eu868", {"data_rate": 1, "snr": -15.0, "nb_trans": 2}, None, (1, 0, 2)),
-        ("lorawan-eu868", {"data_rate": 7}, None, (5, 0, 1)),
+        ("lorawan-eu868", {"data_rate": 8}, None, (0, 0, 1)),
         ("lorawan-eu868", {"data_rate": 3, "snr": 8.0}, ["DR4-P0-N1", "DR1-P0-N1"], (1, 0, 1)),
         ("lorawan-eu868", {"data_rate": 3, "size": 90}, ["DR4-P0-N1", "DR1-P0-N1"], (4, 0, 1)),
         ("lorawan-eu868", None, None, (0, 0, 1)),

@@ -35,3 +35,13 @@ def test_the_time_between_periods_is_no_silence(spread):
     network = Network()
     hear_all(network, range(30), range(30), spread)
     assert network.status()["last_silence"] is None
+
+
+def test_one_wrongly_dated_event_excuses_no_later_gap():
+    network = Network()
+    hear_all(network, range(10), range(30), 20)
+    network.hear(10, device="29", at=NOON + 3e8)
+    hear_all(network, range(10, 14), range(1, 29), 20)
+    hear_all(network, [14], range(29), 20)
+    assert (network.link("0")["lost"], network.link("0")["lost_in_silences"]) == (4, 0)
+    assert network.status()["last_silence"] is None

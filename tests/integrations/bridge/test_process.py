@@ -17,7 +17,7 @@ from tests.support import chirpstack, things_stack
 PASSWORD, SECRET = "broker-password-0123", "webhook-secret-0123456"
 START = 1_700_000_000
 SNRS = np.array([18.0, 6.0, -6.0, -13.0, 6.0])  # at full power; the last device has ADR off
-FRAMES = 60
+FRAMES = 120  # a cut in power takes about 80 to pay for its command
 
 
 @pytest.fixture

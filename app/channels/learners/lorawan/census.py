@@ -38,7 +38,7 @@ def enrol(band: Band, pool: Shared, link: Link, arm: int, answer: AdviceRow) -> 
     _add(census_of(pool, today), standing, 1.0)
     if standing.grade != grade:
         answer.left = grade
-    if standing.grade != grade or day != today:  # daily, which rebuilds the index of a restore
+    if standing.grade != grade or day != today:  # daily, which mends an entry lost to a race
         answer.joined = standing.grade
 
 

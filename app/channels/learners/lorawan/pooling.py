@@ -30,7 +30,7 @@ _LINK_MEMORY = 2_000.0  # frames: two weeks at one in ten minutes
 
 # Each prior is a value, and the evidence that it is worth. The manual has their reasons.
 _COLLISIONS, _COLLISIONS_COPIES = 0.001, 200.0  # hopeful, since repeats would hide that it is wrong
-_DROPPED, _DROPPED_FRAMES = 2e-4, 2_000.0
+_DROPPED, _DROPPED_FRAMES = 2e-4, 200.0
 _ALIKE, _ALIKE_FRAMES = 0.2, 5.0
 _MOST_ALIKE = 0.95  # so that repeated frames still tell of collisions
 _DRIFT, _DRIFT_FRAMES = 0.01, 200.0  # dB² a frame
@@ -59,7 +59,7 @@ _STEP_SHARES /= _STEP_SHARES.sum()
 def estimate(model: Model, evidence: Evidence, link: Link) -> None:
     """The model's parameters for one link, from the network's evidence and its own."""
     model.floor_db = floor_offset(evidence)
-    model.dropped = _mean(evidence.dropped, evidence.frames, _DROPPED, _DROPPED_FRAMES)
+    model.dropped = _dropped_share(evidence)
     model.alike = alike_share(evidence)
     for rate in range(MOST_RATES):
         collided, copies = evidence.collided[rate], evidence.copies[rate]
@@ -95,7 +95,14 @@ def floor_offset(evidence: Evidence) -> float:
 
 @jitable
 def alike_share(evidence: Evidence) -> float:
-    return min(_mean(evidence.unsaved, evidence.savable, _ALIKE, _ALIKE_FRAMES), _MOST_ALIKE)
+    """Twice r is set aside: were a lossy feed taken for ρ, repeats would stop, and never resume."""
+    unsaved = evidence.unsaved - 2 * _dropped_share(evidence) * evidence.repeated
+    return min(_mean(unsaved, evidence.savable, _ALIKE, _ALIKE_FRAMES), _MOST_ALIKE)
+
+
+@jitable
+def _dropped_share(evidence: Evidence) -> float:
+    return _mean(evidence.dropped, evidence.sure, _DROPPED, _DROPPED_FRAMES)
 
 
 @jitable
@@ -126,10 +133,14 @@ def learn_losses(
         by_chance = gap_chance(frame, lost)
         counted = min(lost, _MOST_COUNTED) * by_chance / (by_chance + outage_chance(lost))
     pool.frames += counted + 1
-    pool.dropped += counted * model.dropped / frame
+    # r goes by the frames that little else could have lost.
+    weight = (model.dropped / frame) ** 2
+    pool.sure += weight * (counted + 1)
+    pool.dropped += weight * (counted - (counted + 1) * (frame - model.dropped))
     if copies > 1:
+        pool.repeated += counted + 1
         pool.savable += (counted + 1) * (copy - collision + collision**copies - apart)
-        pool.unsaved += counted - (counted + 1) * (model.dropped + apart)
+        pool.unsaved += counted - (counted + 1) * apart
 
     # Where copies fade independently, the heard frame's first ones may have been lost too.
     ways = earlier = 0.0
@@ -179,6 +190,8 @@ def merge_evidence(pool: Evidence, delta: Evidence) -> None:
     kept = math.exp(-delta.frames / _NETWORK_MEMORY)
     pool.frames = pool.frames * kept + delta.frames
     pool.dropped = pool.dropped * kept + delta.dropped
+    pool.sure = pool.sure * kept + delta.sure
+    pool.repeated = pool.repeated * kept + delta.repeated
     pool.savable = pool.savable * kept + delta.savable
     pool.unsaved = pool.unsaved * kept + delta.unsaved
     pool.watched = pool.watched * kept + delta.watched

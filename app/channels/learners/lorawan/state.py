@@ -84,8 +84,10 @@ class Evidence(Record):
     """Sums over all links, which fade as newer frames come (equations 6 to 8)."""
 
     frames: float
-    dropped: float
-    savable: float  # frames that repeats would have saved, had their copies faded independently
+    sure: float  # frames, each weighted by how little else could have lost it
+    dropped: float  # of those
+    repeated: float  # frames sent more than once
+    savable: float  # those that repeats would have saved, had their copies faded independently
     unsaved: float  # of those, the ones that were lost
     copies: Annotated[Floats, np.float64, MOST_RATES]
     collided: Annotated[Floats, np.float64, MOST_RATES]

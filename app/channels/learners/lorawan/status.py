@@ -41,7 +41,7 @@ def network_status(region: Region, pool: Pool[Shared], now: float) -> Json:
         "fading_db": _ratio((evidence.laws * SPREAD_DB).sum(), evidence.laws.sum()),
         "copies_fade_alike": float(alike_share(evidence)),
         "steps_per_1000_frames": _ratio(1_000 * evidence.steps.sum(), evidence.watched),
-        "last_silence": silence if traffic.silence_end else None,
+        "last_silence": silence if traffic.silence_end > traffic.silence_start else None,
         "settings": [
             {
                 "channel": name,

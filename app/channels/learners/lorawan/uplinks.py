@@ -179,7 +179,9 @@ def _hold_back(band: Band, link: Link, allowed: Mask) -> None:
     in_use = nearest_arm(band, read(link.commands.in_use))
     if not link.heard:  # with no SNR to go by: the setting in use, or else the slowest
         wanted = True
-        stays = link.counters.current.span > 0 and allowed[in_use]
+        # LR-FHSS has no SNR, and reaches further than any rate that is advised.
+        advised_rate = link.commands.in_use.data_rate < band.rates
+        stays = link.counters.current.span > 0 and advised_rate and allowed[in_use]
         for arm in range(band.arms):
             allowed[arm] &= arm == in_use if stays else wanted
             wanted &= not allowed[arm]
