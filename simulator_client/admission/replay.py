@@ -37,6 +37,8 @@ def answered(gate: Gate, controller: Controller) -> Iterator[list[Json]]:
         batch, asked = Batch(), []
         batch.add_cell(gate.state.tobytes())
         for request in islice(requests, _CHUNK):
+            if "busy" not in request:
+                raise ValueError("counted calls need the service, which keeps their count")
             batch.add(schema.algorithm, 0, schema.arrival(request, 0, batch))
             [(_, decisions)] = batch.run()
             controller.hear({"decision_id": None, "admit": decisions["admit"][0]})

@@ -1,6 +1,10 @@
+import heapq
+
 import numpy as np
 import pytest
 
+from app.admission.batch import SPLIT_COLUMNS, Batch
+from app.admission.events import ENDED, Event
 from app.admission.gate import Gate
 from simulator_client.admission.cell import CallClass, Cell, Occupancy, paper_cell
 from simulator_client.admission.fixed import play_fixed
@@ -25,7 +29,7 @@ def served(cell, reporting, **config):
 @pytest.mark.parametrize(
     ("cell", "reporting", "config"),
     [
-        *((paper_cell(), way, {}) for way in Reporting),
+        *((paper_cell(), way, {}) for way in Reporting if way != Reporting.COUNTED),
         (UNLIKE, Reporting.EVERY_CALL, {}),
         (UNLIKE, Reporting.BY_CLASS, {"algorithm": "guard", "params": {"threshold": 30}}),
     ],
@@ -36,6 +40,30 @@ def test_the_saving_is_near_the_true_one_on_the_same_calls(cell, reporting, conf
     assert status["saving"] == pytest.approx(avoided @ weights, rel=0.2)
     assert list(status["avoided"].values()) == pytest.approx(avoided, rel=0.2)
     assert status["complete_sharing"]["cost"] == status["cost"] + status["saving"]
+
+
+def test_counted_calls_give_the_saving_too():
+    calls, gate, batch = (
+        Traffic().calls(UNLIKE, 20, seed=1),
+        Gate(**UNLIKE.config("fitted", 1)),
+        Batch(),
+    )
+    batch.add_cell(gate.state.tobytes())
+    counted, ends = {"counted": True, "split": batch.add_split([0] * SPLIT_COLUMNS)}, []
+    for start, call_class, duration in calls:
+        while ends and ends[0][0] <= start:
+            batch.add("fitted", 0, heapq.heappop(ends)[1])
+        batch.add("fitted", 0, Event(call_class=call_class, at=start, **counted))
+        [(_, decisions)] = batch.run()
+        if decisions["admit"][-1]:
+            held = {"units": UNLIKE.classes[call_class].units, "held_seconds": duration}
+            end = Event(kind=ENDED, call_class=call_class, at=start + duration, **held, **counted)
+            heapq.heappush(ends, (end.at, end))
+    gate.state = np.frombuffer(batch.state(0), np.uint8)
+    sharing, status = play_fixed(UNLIKE, [calls], UNLIKE.complete_sharing), gate.status()
+    assert status["saving"] == pytest.approx(
+        sharing.costs[0] * len(calls) - status["cost"], rel=0.15
+    )
 
 
 def test_complete_sharing_saves_nothing():
