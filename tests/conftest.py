@@ -1,9 +1,10 @@
 import pytest
 
+from app.store.location import open_store
 from benchmarks.cluster import Cluster
 from benchmarks.servers import RedisServer
-from guardband_client import Client
 from simulator_client.server import Server, unique_name
+from tests.support.clients import patient_client
 
 
 @pytest.fixture(scope="session")
@@ -29,10 +30,6 @@ def server_on_redis(tmp_path_factory, redis_server):
 def embedded_server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("data")) as server:
         yield server
-
-
-def patient_client(server, **options):
-    return Client(server.url, timeout=50, retry_for=30, patient=True, **options)
 
 
 @pytest.fixture(scope="session")
@@ -64,6 +61,21 @@ def cluster(tmp_path_factory):
 def own_cluster(tmp_path):
     with Cluster(tmp_path / "cluster") as cluster:
         yield cluster
+
+
+@pytest.fixture(params=["embedded", "redis_server", "cluster"])
+def location(request, tmp_path):
+    if request.param == "embedded":
+        return tmp_path / "store.sqlite"
+    return request.getfixturevalue(request.param).url
+
+
+@pytest.fixture
+async def store(location):
+    """Once for each kind of store."""
+    store = await open_store(location, deadline=30)
+    yield store
+    await store.close()
 
 
 @pytest.fixture(params=["redis", "embedded"])

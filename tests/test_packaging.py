@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 
 from benchmarks.servers import wait_for
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 ROOT = Path(__file__).parents[1]
 

@@ -12,7 +12,7 @@ import yaml
 
 from benchmarks.servers import wait_for
 from simulator_client.server import Server, free_port
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 DEPLOY = Path(__file__).parent.parent / "deploy"
 RULES = yaml.safe_load((DEPLOY / "alerts.yml").read_text())["groups"][0]["rules"]

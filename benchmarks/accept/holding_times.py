@@ -16,7 +16,7 @@ _BOUNDS = {Reporting.EVERY_CALL: 1.15, Reporting.BY_CLASS: 1.06, Reporting.COUNT
 _NOISE = 1.03  # of two runs' cost, where the best policy is complete sharing
 
 # The capacity, and each class's calls a minute, weight, minutes held and units.
-_NAMED = [
+_NAMED: list[tuple[int, list[tuple[float, float, float, int]]]] = [
     (30, [(30, 1, 0.5, 1), (1.5, 4, 10, 1)]),
     (30, [(1.5, 1, 10, 1), (30, 2, 0.5, 1)]),
     (24, [(4, 1, 3, 1), (9, 5, 1, 1)]),

@@ -16,7 +16,7 @@ from app.contract import limits
 from app.contract.feedback import APPLIED, EXPIRED
 from simulator_client.admission.cell import paper_cell
 from simulator_client.admission.lockstep import Reporting
-from tests.admission.driving import calls_of, drive, table_of
+from tests.support.gates import calls_of, drive, table_of
 
 
 @pytest.fixture(params=LEARNERS)

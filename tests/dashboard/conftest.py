@@ -5,8 +5,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.servers import RedisServer
 from simulator_client.server import Server
-from tests.conftest import patient_client
 from tests.dashboard.tab import PATIENCE, Tab
+from tests.support.clients import patient_client
 from tests.support.postgres_server import PostgresServer
 
 expect.set_options(timeout=1_000 * PATIENCE)

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 from benchmarks.servers import wait_for
 from simulator_client.server import Server
-from tests.conftest import patient_client
 from tests.dashboard.tab import steps
 from tests.dashboard.traffic import recorded, report_all
 from tests.history.traffic import START, make_cell, overview, play
+from tests.support.clients import patient_client
 
 ADMIN_KEY, READ_KEY = "admin-key-for-tests", "read-key-for-tests"
 MARKUP = '<img src=x onerror="alert(1)"> 50% & #1?'

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.faulty_link import FaultyLink
 from guardband_client import Client
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 
 @pytest.fixture

@@ -13,11 +13,7 @@ from benchmarks.disk import Disk
 from benchmarks.servers import wait_for
 from guardband_client import Client
 from simulator_client.server import Server
-from tests.conftest import patient_client
-
-
-def ready(client):
-    return client.http.get("/readyz").status_code == 200
+from tests.support.clients import patient_client, ready
 
 
 def grow_until_degraded(server):

@@ -8,7 +8,7 @@ from benchmarks.ledger import NETWORK, Ledger
 from benchmarks.soak.run import soak
 from benchmarks.soak.scenes import on_redis, on_the_embedded_store
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 
 def test_two_workers_on_one_device_count_exactly_and_a_restart_keeps_it(tmp_path, store_options):

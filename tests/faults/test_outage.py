@@ -9,7 +9,7 @@ from benchmarks.faulty_link import FaultyLink
 from benchmarks.servers import RedisServer, wait_for
 from guardband_client import Client
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client, ready
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,7 @@ def test_with_no_known_policy_the_answer_is_503(server, patient, link):
     finally:
         link.resume()
     assert {(each.status_code, each.headers["retry-after"]) for each in responses} == {(503, "1")}
-    wait_for(lambda: patient.http.get("/readyz").is_success)
+    wait_for(lambda: ready(patient))
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall"])

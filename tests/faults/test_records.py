@@ -6,7 +6,7 @@ from app.engine.records import envelope, keys
 from benchmarks.servers import wait_for
 from guardband_client import Refused
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 DAMAGE = {
     "a flipped bit": lambda record: record[:-9] + bytes([record[-9] ^ 1]) + record[-8:],

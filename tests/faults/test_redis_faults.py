@@ -10,13 +10,9 @@ from benchmarks.faulty_link import FaultyLink
 from benchmarks.servers import RedisServer, metrics, wait_for, worker_ids
 from guardband_client import Client
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client, ready
 
 CELLS = [str(number) for number in range(12)]  # enough for every shard
-
-
-def ready(client):
-    return client.http.get("/readyz").status_code == 200
 
 
 def decides(client):

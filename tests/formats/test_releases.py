@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks.servers import RedisServer
 from simulator_client.server import Server
-from tests.conftest import patient_client
 from tests.formats.release import RELEASES, Release
+from tests.support.clients import patient_client
 
 CELL_FIELDS = "capacity algorithm params classes seed decisions cost offered blocked updated_at"
 NETWORK_FIELDS = "preset channels algorithm params costs idle_seconds seed plays acks devices"

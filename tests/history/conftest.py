@@ -2,7 +2,7 @@ import pytest
 
 from app.history import database
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 from tests.support.postgres_server import PostgresServer
 
 

@@ -6,7 +6,7 @@ from app.contract.durations import DAY
 from app.history.busy_hour import busy_hour
 from app.history.queries import Queries
 from app.history.retention import tidy
-from tests.history.samples import store_cell, totals
+from tests.support.history_samples import store_cell, totals
 
 ALIKE = {"voice": 1, "video": 1}
 

@@ -2,7 +2,7 @@ import pytest
 
 from app.history.queries import Queries
 from app.history.saving import saving
-from tests.history.samples import store_cell, totals
+from tests.support.history_samples import store_cell, totals
 
 # By cell and generation: the minutes that had traffic.
 TRAFFIC = {

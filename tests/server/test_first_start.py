@@ -14,7 +14,7 @@ from app.kernel.jit import Kernel
 from app.server.warmup import compile_all
 from benchmarks.servers import wait_for
 from simulator_client.server import Server, free_port
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 from tests.support.read_only import read_only
 
 CELL = {"capacity": 2}

@@ -12,7 +12,7 @@ from app.store.protocol import StoreError
 from app.store.redis_fitness import NEEDED_TO_READ, NEEDED_TO_WRITE
 from benchmarks.servers import RedisServer, wait_for
 from simulator_client.server import Server, free_port
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 from tests.support.command_line import guardband, refusal
 
 ROOT = Path(__file__).parents[2]

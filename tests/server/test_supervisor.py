@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.servers import wait_for, worker_ids
 from simulator_client.server import Server
-from tests.conftest import patient_client
+from tests.support.clients import patient_client
 
 
 @pytest.fixture

@@ -12,20 +12,6 @@ pytestmark = pytest.mark.anyio
 ONE, TWO = b"stamp--1 one", b"stamp--2 two\x00\xff"
 
 
-@pytest.fixture(params=["embedded", "redis_server", "cluster"])
-def location(request, tmp_path):
-    if request.param == "embedded":
-        return tmp_path / "store.sqlite"
-    return request.getfixturevalue(request.param).url
-
-
-@pytest.fixture
-async def store(location):
-    store = await open_store(location, deadline=10)
-    yield store
-    await store.close()
-
-
 @pytest.fixture
 def key(name):
     return f"{name}:{{é a}}"

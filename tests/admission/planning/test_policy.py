@@ -6,7 +6,7 @@ from app.admission.planning.policy import policy_for
 from app.admission.traffic.estimator import Traffic
 from simulator_client.admission.cell import CallClass, Cell
 from simulator_client.admission.fixed import best_in_hindsight, play_fixed
-from tests.admission.driving import calls_of
+from tests.support.gates import calls_of
 
 
 def policy_of(cell, *thresholds, **bounds):

@@ -11,21 +11,11 @@ from app.engine.engine import Engine, EngineOptions
 from app.engine.maintenance.call_upkeep import CallUpkeep
 from app.engine.observer import Observer
 from app.engine.records import call_record, keys
-from app.store.location import open_store
 
 pytestmark = pytest.mark.anyio
 
 UNITS = {"new": 1, "video": 3}
 MANY = 3_000
-
-
-@pytest.fixture(params=["embedded", "redis_server", "cluster"])
-async def store(request, tmp_path):
-    embedded = request.param == "embedded"
-    location = tmp_path / "store.sqlite" if embedded else request.getfixturevalue(request.param).url
-    store = await open_store(location, deadline=30)
-    yield store
-    await store.close()
 
 
 @pytest.fixture

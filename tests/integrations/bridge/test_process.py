@@ -11,8 +11,8 @@ from benchmarks.bridge_rig import Bridge, Mosquitto
 from benchmarks.servers import wait_for
 from simulator_client.lorawan.devices import SETTING, Devices
 from simulator_client.server import Server, free_port
-from tests.conftest import patient_client
 from tests.support import chirpstack, things_stack
+from tests.support.clients import patient_client
 
 PASSWORD, SECRET = "broker-password-0123", "webhook-secret-0123456"
 START = 1_700_000_000

@@ -5,7 +5,7 @@ from simulator_client.admission.cell import CallClass, Cell, paper_cell
 from simulator_client.admission.fixed import best_in_hindsight
 from simulator_client.admission.lockstep import Reporting
 from simulator_client.admission.traffic import Arrivals
-from tests.admission.driving import calls_of, drive, gate_of, over_optimal, table_of
+from tests.support.gates import calls_of, drive, gate_of, over_optimal, table_of
 
 CELL = paper_cell()
 WAYS = [Reporting.EVERY_CALL, Reporting.FEEDBACK, Reporting.NEW_ONLY]

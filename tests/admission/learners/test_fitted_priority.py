@@ -14,7 +14,7 @@ from benchmarks.accept.priority_calls import (
 )
 from simulator_client.admission.cell import paper_cell
 from simulator_client.admission.lockstep import Reporting
-from tests.admission.driving import calls_of, drive, gate_of
+from tests.support.gates import calls_of, drive, gate_of
 
 
 @pytest.mark.parametrize("emergency", [{"weight": 1e6}, {"weight": 1e3}, {"max_blocking": 0.001}])

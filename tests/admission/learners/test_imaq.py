@@ -4,7 +4,7 @@ from app.admission.gate import Gate
 from simulator_client.admission.cell import CallClass, Cell, paper_cell
 from simulator_client.admission.fixed import play_fixed
 from simulator_client.admission.lockstep import Reporting
-from tests.admission.driving import calls_of, drive, gate_of, over_optimal, table_of
+from tests.support.gates import calls_of, drive, gate_of, over_optimal, table_of
 
 CELL = paper_cell()
 
