@@ -218,3 +218,10 @@ def test_an_unknown_cell_has_no_calls(client, name):
     ):
         with pytest.raises(Refused, match="404"):
             ask()
+
+
+def test_an_id_alone_that_is_adopted_by_a_cell_without_new_calls_is_reported(client, name):
+    client.put_cell(name, capacity=5, classes={"voice": {}})
+    client.admit(name, call_id="known", call_type="voice")
+    assert client.reconcile(name, ["known"])["unknown_call_types"] == []
+    assert client.reconcile(name, ["known", "other"])["unknown_call_types"] == ["new"]

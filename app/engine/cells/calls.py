@@ -93,6 +93,8 @@ class Calls:
         cell = await self._cells.get(cell_id)
         status, classes = cell.status(), cell.config.classes
         named = {each["call_type"] for each in listed.values() if "call_type" in each}
+        if outcomes["adopted"]:  # only then does the class of an id alone matter
+            named |= {each.get("call_type", "new") for each in listed.values()}
         return Reconciled(
             renewed=outcomes["renewed"],
             adopted=outcomes["adopted"],
