@@ -225,3 +225,16 @@ def test_an_id_alone_that_is_adopted_by_a_cell_without_new_calls_is_reported(cli
     client.admit(name, call_id="known", call_type="voice")
     assert client.reconcile(name, ["known"])["unknown_call_types"] == []
     assert client.reconcile(name, ["known", "other"])["unknown_call_types"] == ["new"]
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_wild_time_lapses_no_call_of_a_live_cell_but_a_jump_of_days_does(client, trunk, dated):
+    client.admit(trunk, call_id="a", at=time.time() if dated else None)
+    assert client.admit(trunk, call_id="b", at=9e10).busy == 1
+    assert client.get("cells", trunk)["busy"] == 2
+    assert client.admit(trunk, call_id="c", at=time.time() + 7 * 86_400).busy == 0
+
+
+def test_simulated_time_may_start_and_jump_anywhere(client, trunk):
+    answers = [client.admit(trunk, call_id=str(at), at=at) for at in (5e9, 5e9 + 1, 9e10)]
+    assert [each.busy for each in answers] == [0, 1, 0]

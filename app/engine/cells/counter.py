@@ -76,9 +76,8 @@ class CallCounter:
 
     def advance(self, request: Request, now: float) -> float:
         """Go on to the request's time, which it gives, and let lapse what has run out by then."""
-        self._count.clock = request.get("at")
-        at = now if self._count.clock is None else self._count.clock
         filed, lease = self._filed, self._config.lease_seconds
+        at = self._count.set_clock(request.get("at"), lease, now)
         while filed and filed[0][0] + lease <= at:
             digest = heappop(filed)[1]
             if (call := self._call(digest)) is None or not call.is_held:
@@ -101,6 +100,7 @@ class CallCounter:
             self._refuse_another_count()
             return None
         if event is not None:
+            event.at = at
             return self._admit(position, request, digest, event)
         if request[OPERATION] == RELEASE:
             return {"released": self._release(request, digest, at)}

@@ -19,6 +19,7 @@ HELD, ADOPTED, REFUSED, RELEASED, DROPPED = range(5)
 NO_CLASS = ""  # of a call that was adopted under a name that the cell doesn't have
 
 _TIME_DIGITS = 12
+_WILD_SECONDS = 30 * 86_400  # past the lease: further than a trial of leases has cause to jump
 
 
 @dataclass(slots=True)
@@ -51,6 +52,14 @@ class CallCount:
     def now(self) -> float:
         """Simulated time stands still between requests."""
         return time.time() if self.clock is None else self.clock
+
+    def set_clock(self, at: float | None, lease_seconds: float, now: float) -> float:
+        """Gives the request's time. On real time a wild `at` is dropped, or all would lapse."""
+        wild = at is not None and at > now + lease_seconds + _WILD_SECONDS
+        if wild and self.writes and abs(self.now() - now) <= max(lease_seconds, 60):
+            at = None
+        self.clock = at
+        return now if at is None else at
 
     def is_due(self, lease_seconds: float, now: float) -> bool:
         """Whether a lease may have run out."""
