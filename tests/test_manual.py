@@ -67,3 +67,11 @@ def test_every_option_of_the_service_is_documented_with_its_default():
         ]
         assert str(option.default or "none") in row.split("|")[2]
         assert option.envvar == f"GUARDBAND_{option.name.upper()}"
+
+
+def test_every_metric_and_alert_is_documented(client):
+    page = (ROOT / "docs" / "dashboard.md").read_text()
+    metrics = re.findall(r"^# TYPE (guardband_\w+)", client.http.get("/metrics").text, re.MULTILINE)
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "deploy" / "alerts.yml").read_text())
+    assert metrics and alerts
+    assert [name for name in metrics + alerts if f"| `{name}" not in page] == []

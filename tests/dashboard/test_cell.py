@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.tab import steps
 from tests.dashboard.traffic import CAPPED, recorded, send_calls
-from tests.history.traffic import START, history, make_cell, play
+from tests.support.known_traffic import START, history, make_cell, play
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.tab import seconds, steps
 from tests.dashboard.traffic import follow_advice, recorded, report_all
-from tests.history.traffic import START
+from tests.support.known_traffic import START
 
 NODES = [
     f"orchard-north-row-{row}-tree-{tree}-soil-moisture" for row in "abcde" for tree in range(5)

@@ -10,8 +10,8 @@ from benchmarks.servers import wait_for
 from simulator_client.server import Server
 from tests.dashboard.tab import steps
 from tests.dashboard.traffic import recorded, report_all
-from tests.history.traffic import START, make_cell, overview, play
 from tests.support.clients import patient_client
+from tests.support.known_traffic import START, make_cell, overview, play
 
 ADMIN_KEY, READ_KEY = "admin-key-for-tests", "read-key-for-tests"
 MARKUP = '<img src=x onerror="alert(1)"> 50% & #1?'

@@ -11,7 +11,7 @@ from app.history import database, retention
 from app.history.models import TIMED
 from tests.dashboard.tab import seconds, steps
 from tests.dashboard.traffic import recorded
-from tests.history.traffic import START, history, make_cell, play
+from tests.support.known_traffic import START, history, make_cell, play
 
 MINUTES, SHUT = 1_100, range(610, 617)
 

@@ -2,7 +2,7 @@
 
 import random
 
-from tests.history.traffic import START, history
+from tests.support.known_traffic import START, history
 
 CAPPED = {"new": {"weight": 1}, "handoff": {"weight": 10, "max_blocking": 0.02}}
 

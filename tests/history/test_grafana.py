@@ -3,8 +3,8 @@ from pathlib import Path
 
 import psycopg
 
-from tests.history.traffic import START, history, make_cell, play
 from tests.support.clients import patient_client
+from tests.support.known_traffic import START, history, make_cell, play
 
 PAGE = Path(__file__).parents[2] / "docs" / "dashboard.md"
 

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.servers import wait_for
 from simulator_client.server import Server
-from tests.history.traffic import START, history, make_cell, overview, play
 from tests.support.clients import patient_client
+from tests.support.known_traffic import START, history, make_cell, overview, play
 
 
 def test_cells_come_worst_first_and_those_without_calls_last(historian, name):

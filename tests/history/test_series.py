@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.servers import wait_for
 from guardband_client import Refused
-from tests.history.traffic import START, calls, history, make_cell, overview, play
+from tests.support.known_traffic import START, calls, history, make_cell, overview, play
 
 
 def test_each_minute_of_simulated_time_gets_a_row_of_what_happened_in_it(historian, name):

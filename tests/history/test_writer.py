@@ -4,8 +4,8 @@ import psycopg
 
 from benchmarks.servers import wait_for
 from simulator_client.server import Server
-from tests.history.traffic import START, calls, history, make_cell, play
 from tests.support.clients import patient_client
+from tests.support.known_traffic import START, calls, history, make_cell, play
 from tests.support.postgres_server import PASSWORD, PostgresServer
 
 

@@ -21,9 +21,9 @@ from benchmarks.faulty_link import FaultyLink
 from benchmarks.ledger import NETWORK, Ledger
 from benchmarks.servers import RedisServer, wait_for
 from simulator_client.server import Server
-from tests.history.traffic import START, history, make_cell, play
 from tests.support.clients import patient_client
 from tests.support.command_line import guardband
+from tests.support.known_traffic import START, history, make_cell, play
 from tests.support.read_only import read_only
 
 

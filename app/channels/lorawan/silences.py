@@ -20,55 +20,55 @@ class Traffic(Record):
 
 
 @jitable
-def note_uplink(pool: Traffic, news: Traffic, period: float, at: float) -> None:
+def note_uplink(pool: Traffic, added: Traffic, period: float, at: float) -> None:
     """`period` is the time between its device's frames."""
-    latest = news.heard_at if news.heard_at > 0 else pool.heard_at
+    latest = added.heard_at if added.heard_at > 0 else pool.heard_at
     if latest == 0 or at < latest - _WRONG_CLOCK_SECONDS:
         latest = at
-        if _latest_silence(pool, news)[1] > at:
-            news.silence_start = news.silence_end = at
-    pause, uplinks = max(at - latest, 0.0), pool.uplinks + news.uplinks
+        if _latest_silence(pool, added)[1] > at:
+            added.silence_start = added.silence_end = at
+    pause, uplinks = max(at - latest, 0.0), pool.uplinks + added.uplinks
     if uplinks >= _MISSED_UPLINKS:
-        usual_period = (pool.periods + news.periods) / uplinks
-        longest = max(_MISSED_UPLINKS * _spacing(pool, news), _MISSED_PERIODS * usual_period)
+        usual_period = (pool.periods + added.periods) / uplinks
+        longest = max(_MISSED_UPLINKS * _spacing(pool, added), _MISSED_PERIODS * usual_period)
         if pause > longest:
-            news.silence_start, news.silence_end, pause = latest, at, longest
-    news.heard_at = max(at, latest)
-    news.uplinks += 1
-    news.seconds += pause
-    news.periods += min(period, _WRONG_CLOCK_SECONDS)
+            added.silence_start, added.silence_end, pause = latest, at, longest
+    added.heard_at = max(at, latest)
+    added.uplinks += 1
+    added.seconds += pause
+    added.periods += min(period, _WRONG_CLOCK_SECONDS)
 
 
 @jitable
-def lost_in_silence(pool: Traffic, news: Traffic, lost: int, period: float, at: float) -> int:
+def lost_in_silence(pool: Traffic, added: Traffic, lost: int, period: float, at: float) -> int:
     """How many of the frames that a device lost just before `at` fell in a silence."""
-    start, end = _latest_silence(pool, news)
+    start, end = _latest_silence(pool, added)
     overlap = min(end, at) - max(start, at - period * (lost + 1))
     if end > at + period:  # the device was heard in it
         return 0
-    if period <= _WITNESSES * _spacing(pool, news) or overlap < _MISSED_PERIODS * period:
+    if period <= _WITNESSES * _spacing(pool, added) or overlap < _MISSED_PERIODS * period:
         return 0
     return min(round(overlap / period), lost)
 
 
 @jitable
-def merge_traffic(pool: Traffic, news: Traffic) -> None:
-    kept = _REMEMBERED_UPLINKS / (_REMEMBERED_UPLINKS + news.uplinks)
-    pool.uplinks = pool.uplinks * kept + news.uplinks
-    pool.seconds = pool.seconds * kept + news.seconds
-    pool.periods = pool.periods * kept + news.periods
-    pool.silence_start, pool.silence_end = _latest_silence(pool, news)
-    if news.heard_at > 0:
-        pool.heard_at = news.heard_at
+def merge_traffic(pool: Traffic, added: Traffic) -> None:
+    kept = _REMEMBERED_UPLINKS / (_REMEMBERED_UPLINKS + added.uplinks)
+    pool.uplinks = pool.uplinks * kept + added.uplinks
+    pool.seconds = pool.seconds * kept + added.seconds
+    pool.periods = pool.periods * kept + added.periods
+    pool.silence_start, pool.silence_end = _latest_silence(pool, added)
+    if added.heard_at > 0:
+        pool.heard_at = added.heard_at
 
 
 @jitable
-def _spacing(pool: Traffic, news: Traffic) -> float:
-    return (pool.seconds + news.seconds) / max(pool.uplinks + news.uplinks, 1.0)
+def _spacing(pool: Traffic, added: Traffic) -> float:
+    return (pool.seconds + added.seconds) / max(pool.uplinks + added.uplinks, 1.0)
 
 
 @jitable
-def _latest_silence(pool: Traffic, news: Traffic) -> tuple[float, float]:
-    if news.silence_end > 0:
-        return news.silence_start, news.silence_end
+def _latest_silence(pool: Traffic, added: Traffic) -> tuple[float, float]:
+    if added.silence_end > 0:
+        return added.silence_start, added.silence_end
     return pool.silence_start, pool.silence_end

@@ -125,8 +125,8 @@ def _learn(
         link.heard = min(link.heard + 1, 1 << 30)
     belief.normalise(model)
     if measured:
-        blamed = lost if in_gap == now else 0
-        learn_losses(model, band, link, pool.evidence, now, blamed, uplink.snr)
+        attributed = lost if in_gap == now else 0
+        learn_losses(model, band, link, pool.evidence, now, attributed, uplink.snr)
         learn_changes(model, link, pool.evidence, counted.sent)
     link.fading_db = 0.0
     for law in range(LAWS):
