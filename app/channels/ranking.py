@@ -21,6 +21,7 @@ MARGIN = 0.05  # in delivered packets; without it, enough traffic would leave a 
 
 _DEVICE_PLAYS_PER_ARM = 1_000  # how much of a device's past can count against its channels
 _SETTLED_PLAYS = 5  # half of what one device adds to the recent counts
+_CARRYING = 0.02  # of the traffic
 _SUSPICIOUS_STREAK = 50
 
 
@@ -35,11 +36,18 @@ def device_rows(
     if held > memory:
         kept = memory / held
         low, high = credible_interval(1 + (a - 1) * kept, 1 + (b - 1) * kept, confidence)
-    may_list = network.active
+    pool, (_, (lately, _), shared_reasons) = network.pool, _verdict(plan, network, confidence)
+    may_list, rival = network.active, _most_assured(network, low)
     if plan.learner.believe is believe_counts:  # lifetime counts would hide a recovery
-        pool, (lately, _) = network.pool, _pooled(network, confidence)[1]
         may_list = may_list & (lately <= (pool.acks + 1) / (pool.plays + 2) + MARGIN)
-    rival = _most_assured(network, low)
+    reasons = _reasons(plan, network, may_list, high, rival, low[rival])
+    # A device leaves a jammed channel before it has the evidence to convict it. The network has.
+    worth = a / (a + b) - column(network.channels, "cost")
+    for arm in np.flatnonzero(
+        shared_reasons.astype(bool) & (worth + MARGIN < worth[network.active].max())
+    ):
+        if arm != rival and arm != arm_in_use(device):
+            reasons[arm] = reasons[arm] or f"across the network it {shared_reasons[arm]}"
     advised = _advised(device)
     return _rows(
         plan,
@@ -49,31 +57,29 @@ def device_rows(
         bounds,
         share=np.bincount(advised, minlength=plan.arms),
         reported_at=60.0 * column(device.arms, "reported_minute"),
-        reason=_reasons(plan, network, may_list, high, rival, low[rival]),
+        reason=reasons,
         in_use=np.arange(plan.arms) == arm_in_use(device),
     )
 
 
 def network_rows(plan: Plan, network: Network, *, confidence: float = 0.95) -> list[Row]:
-    """Devices may differ, so a channel must lose to every one that is in good use."""
-    arms, (estimate, (low, high)) = network.pool.arms, _pooled(network, confidence)
-    recent, regular = column(arms, "recent_plays"), column(arms, "regular_plays")
-    # Its users are sent back to it, and get at least half of the best that they have known.
-    in_good_use = network.active & (regular > np.maximum(recent / 2, _SETTLED_PLAYS))
-    in_good_use &= estimate * regular > column(arms, "regulars_best") / 2
-    rival = _most_assured(network, low)
-    if in_good_use.any():
-        rival = int(np.where(in_good_use, low - column(network.channels, "cost"), np.inf).argmin())
-    may_list = network.active & (network.pool.plays > 0)
+    arms, (estimate, bounds, reasons) = network.pool.arms, _verdict(plan, network, confidence)
+    share, reported_at = column(arms, "recent_plays"), column(arms, "reported_at")
     return _rows(
-        plan,
-        network,
-        arms,
-        estimate,
-        (low, high),
-        share=recent,
-        reported_at=column(arms, "reported_at"),
-        reason=_reasons(plan, network, may_list, high, rival, low[rival]),
+        plan, network, arms, estimate, bounds, share=share, reported_at=reported_at, reason=reasons
+    )
+
+
+def fallback_order(plan: Plan, network: Network) -> list[int]:
+    """The arms, best first, for a device of which nothing is known.
+
+    Of settings with a link margin, the best on average is out of the far devices' reach. So the
+    strongest of those that carry traffic comes first.
+    """
+    rows = dict(zip(plan.active_arms, network_rows(plan, network), strict=True))
+    margins = np.nan_to_num(column(network.channels, "margin"))
+    return sorted(
+        rows, key=lambda arm: (-margins[arm] * (rows[arm]["share"] > _CARRYING), rows[arm]["rank"])
     )
 
 
@@ -117,14 +123,26 @@ def _advised(device: Device) -> list[int]:
     return arms
 
 
-def _pooled(network: Network, confidence: float) -> tuple[Floats, tuple[Floats, Floats]]:
-    """From the outcomes since each channel last changed. Staleness widens only the interval."""
+def _verdict(
+    plan: Plan, network: Network, confidence: float
+) -> tuple[Floats, tuple[Floats, Floats], Any]:
+    """The network's estimates, intervals and reasons, from the outcomes since each last change."""
     arms = network.pool.arms
     plays = column(arms, "run_plays") + column(arms, "suspect_plays")
     acks = column(arms, "run_acks") + column(arms, "suspect_acks")
-    kept = np.exp(-column(arms, "staleness"))
-    bounds = credible_interval(1 + acks * kept, 1 + (plays - acks) * kept, confidence)
-    return (acks + 1) / (plays + 2), bounds
+    estimate, kept = (acks + 1) / (plays + 2), np.exp(-column(arms, "staleness"))
+    low, high = credible_interval(1 + acks * kept, 1 + (plays - acks) * kept, confidence)
+
+    # Devices may differ, so a channel must lose to every one that is in good use: one whose users
+    # are sent back to it, and get at least half of the best that they have known.
+    recent, regular = column(arms, "recent_plays"), column(arms, "regular_plays")
+    in_good_use = network.active & (regular > np.maximum(recent / 2, _SETTLED_PLAYS))
+    in_good_use &= estimate * regular > column(arms, "regulars_best") / 2
+    rival = _most_assured(network, low)
+    if in_good_use.any():
+        rival = int(np.where(in_good_use, low - column(network.channels, "cost"), np.inf).argmin())
+    tried = network.active & (network.pool.plays > 0)
+    return estimate, (low, high), _reasons(plan, network, tried, high, rival, low[rival])
 
 
 def _most_assured(network: Network, low: Floats) -> int:

@@ -2,7 +2,7 @@
 
 from app.channels.learner import Learner
 from app.channels.learners.adaptive.learner import ADAPTIVE
-from app.channels.learners.link import LINK
+from app.channels.learners.link.learner import LINK
 from app.channels.learners.lorawan.learner import LORAWAN
 from app.channels.learners.multi_player.coordinated import COORDINATED
 from app.channels.learners.multi_player.mc_top_n import MC_TOP_N

@@ -3,7 +3,7 @@
 import math
 
 from app.channels.learner import Device, Outcome, Pool
-from app.channels.learners.confidence import log_beta
+from app.channels.learners.confidence import change_nats
 from app.channels.open_decisions import HELD
 from app.channels.state import PoolArm
 from app.kernel.jit import jitable
@@ -84,10 +84,7 @@ def _weigh(row: PoolArm, plays: float, acks: float) -> None:
     kept = math.exp(-row.staleness)
     old, old_acks = row.run_plays * kept, row.run_acks * kept
     new, new_acks = row.suspect_plays * kept + plays, row.suspect_acks * kept + acks
-    changed = log_beta(1 + new_acks, 1 + new - new_acks) + log_beta(
-        1 + old_acks, 1 + old - old_acks
-    )
-    changed -= log_beta(1 + old_acks + new_acks, 1 + old + new - old_acks - new_acks)
+    changed = change_nats(old, old_acks, new, new_acks)
     if changed > _CHANGE_NATS:
         old, old_acks, new, new_acks = new, new_acks, 0.0, 0.0
     elif changed <= 1e-9 or new > _EVIDENCE_PLAYS:

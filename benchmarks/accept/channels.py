@@ -4,7 +4,7 @@ The sixth is the Grenoble trace: give the path of `grenoble.k7.gz` in the variab
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -18,36 +18,33 @@ from simulator_client.channels.lockstep import play
 from simulator_client.channels.scenarios import SYNTHETIC, Scenario
 from simulator_client.report import mean_and_margin
 
-_TRACE_RUNS = 4  # a few weak links make most of its regret, so one run is too noisy
+SEEDS = (1, 2, 3)
 
 
-def against_peers(
-    client: Client, scenario: Scenario, at_most: float, runs: int = 1
-) -> list[Figure]:
-    """The regret of the first run's best peer, that of `adaptive`, and their ratio."""
-    peers = {peer: regret.mean() for peer, regret in peer_regrets(scenario).items()}
-    best = min(peers, key=peers.__getitem__)
-    seeds = range(1, runs + 1)
-    theirs = float(np.mean([peer_regret(best, scenario, seed) for seed in seeds]))
-    ours = [scenario.regret(play(client, scenario, "adaptive", seed=seed)) for seed in seeds]
-    regret, margin = mean_and_margin(np.mean(ours, axis=0))
-    return [
-        Figure(f"{scenario.name}: regret of the best peer, {best}", theirs),
-        Figure(f"{scenario.name}: regret of adaptive", regret, margin=margin),
-        Figure(f"{scenario.name}: adaptive over the best peer", regret / theirs, at_most),
-    ]
+def against_peers(client: Client, draws: Sequence[Scenario], at_most: float) -> Figure:
+    """`adaptive`'s regret over that of the first draw's best peer. Each draw has its own luck."""
+    peers = {peer: regret.mean() for peer, regret in peer_regrets(draws[0]).items()}
+    best, runs = min(peers, key=peers.__getitem__), list(enumerate(draws, start=1))
+    theirs = float(np.mean([peer_regret(best, each, seed) for seed, each in runs]))
+    ours = [each.regret(play(client, each, "adaptive", seed=seed)) for seed, each in runs]
+    regret, margin = mean_and_margin(np.concatenate(ours))
+    name = f"{draws[0].name}: {regret:.1f} ± {margin:.1f} over {theirs:.1f} of {best}"
+    return Figure(name, regret / theirs, at_most)
+
+
+def with_mean(ratios: Iterable[Figure], at_most: float) -> Iterator[Figure]:
+    values = []
+    for ratio in ratios:
+        values.append(ratio.value)
+        yield ratio
+    yield Figure(f"geometric mean of the {len(values)}", geometric_mean(values), at_most)
 
 
 def figures(client: Client) -> Iterator[Figure]:
-    scenarios = [(make(), 1) for make in SYNTHETIC.values()]
+    scenarios = [[make(seed) for seed in SEEDS] for make in SYNTHETIC.values()]
     if trace := os.environ.get("K7_TRACE"):
-        scenarios.append((trace_scenario(Path(trace)), _TRACE_RUNS))
+        scenarios.append([trace_scenario(Path(trace))] * len(SEEDS))
     else:
-        print("K7_TRACE is not set: the trace is left out, and so is the target for all six")
-    ratios = []
-    for scenario, runs in scenarios:
-        measured = against_peers(client, scenario, at_most=0.85, runs=runs)
-        ratios.append(measured[-1].value)
-        yield from measured
-    target = 0.5 if trace else None
-    yield Figure(f"geometric mean over {len(ratios)}", geometric_mean(ratios), at_most=target)
+        print("K7_TRACE is not set: the trace is left out, and counts as 0.8 in the mean's bound")
+    ratios = (against_peers(client, draws, at_most=0.85) for draws in scenarios)
+    yield from with_mean(ratios, 0.48 if trace else round((0.48**6 / 0.8) ** (1 / 5), 3))

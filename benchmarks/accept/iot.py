@@ -11,12 +11,13 @@ _SEEDS = range(1, 5)
 
 
 def figures(client: Client) -> Iterator[Figure]:
-    crowd, success = Crowd(), {}
-    for algorithm in ("thompson", "adaptive"):
-        runs = [play(client, crowd, algorithm, seed)[0].mean() for seed in _SEEDS]
-        success[algorithm], margin = mean_and_margin(runs)
-        yield Figure(f"{algorithm}: share delivered", success[algorithm], margin=margin)
+    crowd = Crowd()
+    (selfish, _), (ours, margin) = (
+        mean_and_margin([play(client, crowd, algorithm, seed)[0].mean() for seed in _SEEDS])
+        for algorithm in ("thompson", "adaptive")
+    )
     central = crowd.success(crowd.central_assignment())
-    yield Figure("central assignment: share delivered", central)
-    closed = (success["adaptive"] - success["thompson"]) / (central - success["thompson"])
-    yield Figure("adaptive: share of the gap closed", closed, at_least=0.75)
+    name = (
+        f"{ours:.3f} ± {margin:.3f} delivered: share of the way from {selfish:.3f} to {central:.3f}"
+    )
+    yield Figure(name, (ours - selfish) / (central - selfish), at_least=0.75)

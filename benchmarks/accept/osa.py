@@ -11,13 +11,13 @@ from simulator_client.report import mean_and_margin
 
 def figures(client: Client) -> Iterator[Figure]:
     spectrum = Spectrum()
-    peer, margin = mean_and_margin(mc_top_m_regret(spectrum))
-    yield Figure("SMPyBandits MCTopM: regret", peer, margin=margin)
+    peer, peer_margin = mean_and_margin(mc_top_m_regret(spectrum))
+    theirs = f"MCTopM's {peer:.0f} ± {peer_margin:.0f}"
     for algorithm, share in [("mc-top-n", 1.15), ("coordinated", 0.3)]:
         arms = spectrum.play(client, algorithm)
         regret, margin = mean_and_margin(spectrum.regret(arms))
-        yield Figure(f"{algorithm}: regret", regret, margin=margin)
-        yield Figure(f"{algorithm}: regret over MCTopM's", regret / peer, at_most=share)
+        name = f"{algorithm}: regret {regret:.0f} ± {margin:.0f} over {theirs}"
+        yield Figure(name, regret / peer, at_most=share)
         if algorithm == "coordinated":
             yield Figure("coordinated: collisions", spectrum.collisions(arms).sum(), at_most=0)
             gap = spectrum.unfairness(arms).max()
@@ -26,4 +26,6 @@ def figures(client: Client) -> Iterator[Figure]:
     regret, margin = mean_and_margin(
         spectrum.regret(spectrum.play(client, "mc-top-n", params={"players": 1}))
     )
-    yield Figure("mc-top-n with the slide's line 2: regret", regret, margin=margin)
+    yield Figure(
+        "mc-top-n with the slide's line 2: regret", regret, at_least=10 * round(peer), margin=margin
+    )

@@ -55,6 +55,6 @@ def figures(client: Client) -> Iterator[Figure]:
         return float(np.mean([regret_beside(client, fleet(s, 200), rogue, s) for s in _SEEDS]))
 
     alone = regret(None)
-    yield Figure("a fleet of 200: regret", alone)
+    yield Figure("a fleet of 200: regret", alone, at_most=28)
     for name, rogue in _ROGUES.items():
         yield Figure(f"beside one device, {name}: regret over that", regret(rogue) / alone, 1.25)

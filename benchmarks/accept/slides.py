@@ -37,7 +37,9 @@ def _growth(client: Client) -> Iterator[Figure]:
     scenario = replace(steady(devices=10), phase_packets=8_000)
     for algorithm in ("ucb", "kl-ucb"):
         lost = scenario.shortfall(play(client, scenario, algorithm)).sum(axis=1).cumsum()
-        yield Figure(f"{algorithm}: regret at 8,000 packets over at 2,000", lost[-1] / lost[1_999])
+        yield Figure(
+            f"{algorithm}: regret at 8,000 packets over at 2,000", lost[-1] / lost[1_999], 2
+        )
 
 
 def _identification(client: Client) -> Figure:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from app.channels.bandit import Bandit
+from app.engine.records import keys
 from tests.support.fleet import Fleet
 
 SITE = np.array([0.2, 0.5, 0.3, 0.9, 0.6, 0.1])
@@ -73,3 +74,23 @@ def test_a_lone_device_leaves_a_jammed_channel_within_a_few_packets():
     for _ in range(15):
         bandit.observe(11, acks=0)
     assert bandit.choose() == 12
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize(("devices", "at_first"), [(1, 0.97), (1, 0.05), (20, 0.97), (20, 0.05)])
+def test_a_channel_that_recovers_is_taken_up(devices, at_first, seed):
+    fleet = Fleet(devices, 4, seed=seed)
+    for delivery, rounds in [(at_first, 300), (0.05, 300), (0.97, 600)]:
+        fleet.run([delivery, 0.6, 0.5, 0.3], rounds)
+    assert fleet.run([0.97, 0.6, 0.5, 0.3], 50) > 0.9
+
+
+def test_a_device_of_16_channels_takes_at_most_1300_bytes_of_redis(client, redis_server, name):
+    client.put_network(name, channels=list(range(16)))
+    client.choose_channel_batch(
+        [{"network_id": name, "device_id": f"{name}-{n}"} for n in range(500)]
+    )
+    redis = redis_server.admin
+    key = next(redis.scan_iter(keys.device("*", f"{name}-0"), 10_000)).decode()
+    index = keys.devices(key.split(":")[2])
+    assert redis.memory_usage(key) + redis.memory_usage(index, samples=0) / 500 <= 1_300

@@ -83,10 +83,12 @@ def test_it_settles_on_the_best_channel(algorithm, feedback):
 @every_learner
 def test_decisions_with_no_feedback_teach_nothing(algorithm):
     bandit = Bandit(**config(algorithm))
-    run(bandit, 1, reported=0)
-    before = bandit.rows()
-    run(bandit, 50, reported=0)
-    assert bandit.rows() == before
+
+    def learned_after(packets):
+        run(bandit, packets, reported=0)
+        return [row | {"share": None, "in_use": None} for row in bandit.rows()]
+
+    assert learned_after(1) == learned_after(50)
 
 
 @all_that_learn

@@ -12,7 +12,7 @@ from app.kernel.state import Float32, LaterVersion
 
 # For each learner, the version and fingerprint of its device's layout, then of its pool's.
 LAYOUTS = {
-    "adaptive": [(1, 1755936992), (1, 1029160320)],
+    "adaptive": [(2, 1033852254), (2, 2293958598)],
     "thompson": [(1, 544546953), (1, 2246618085)],
     "ucb": [(1, 544546953), (1, 2246618085)],
     "kl-ucb": [(1, 544546953), (1, 2246618085)],
@@ -26,7 +26,7 @@ LAYOUTS = {
     "coordinated": [(1, 949707544), (1, 3227479627)],
     "random": [(1, 544546953), (1, 2246618085)],
     "lorawan": [(1, 1848541555), (1, 3020267506)],
-    "link": [(1, 2171067765), (1, 1133033191)],
+    "link": [(2, 3389379327), (2, 623736988)],
 }
 
 

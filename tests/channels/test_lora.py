@@ -1,5 +1,7 @@
 """The LoRa preset, and `adaptive` on its ordered settings."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -61,6 +63,15 @@ def test_a_jammed_spreading_factor_is_avoided_though_its_margin_is_right():
     bandit = Bandit(**PRESET)
     run(bandit, 142, 300, blocked=10)
     assert run(bandit, 142, 300, blocked=10)[1] > 0.7
+
+
+@pytest.mark.parametrize("setting", ["SF7-2dBm", "SF7-14dBm", "SF9-14dBm", "SF12-14dBm"])
+def test_one_short_gap_does_not_make_the_advice_flap(setting):
+    bandit = Bandit(**PRESET)
+    bandit.observe(setting, plays=500, acks=498)
+    bandit.observe(setting, plays=7, acks=1)
+    chosen, _ = run(bandit, 0, 300)
+    assert sum(one != other for one, other in pairwise(chosen)) <= 10
 
 
 def test_a_network_can_take_up_the_preset_and_leave_it(client, name):

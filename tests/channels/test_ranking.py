@@ -3,7 +3,7 @@ import pytest
 
 from app.channels.bandit import Bandit
 from app.channels.lora import SETTINGS
-from app.channels.ranking import credible_interval, network_rows, only_successes
+from app.channels.ranking import credible_interval, fallback_order, network_rows, only_successes
 from tests.support.fleet import Fleet
 
 
@@ -106,7 +106,10 @@ def test_a_jammed_channel_is_listed_soon_and_stays_last(algorithm, devices, batc
         fleet.run(JAMMED, rounds)
         fleet.batch, rows = 1_000, fleet.rows()
         assert (rows[15]["blacklisted"], rows[15]["rank"]) == (True, 16)
+        assert fallback_order(fleet.plan, fleet.plan.network(fleet.pools))[-1] == 15
         assert rows[15]["reason"].startswith("delivers at most")
+        if algorithm == "adaptive":
+            assert fleet.rows(0)[15]["blacklisted"]
         assert not any(row["blacklisted"] for row in rows[:15] if row["share"] > 0.25)
 
 
@@ -119,6 +122,7 @@ def test_no_setting_in_use_is_listed_where_devices_differ():
     assert sum(row["share"] for row in used) > 0.7
     assert max(row["cost"] for row in used) > 0.1
     assert blacklist(used + [row for row in rows if row["evidence_at"] is None]) == []
+    assert budgets[fallback_order(fleet.plan, fleet.plan.network(fleet.pools))[0]] > 145
 
 
 def test_each_devices_own_best_channel_stays_off_the_list():

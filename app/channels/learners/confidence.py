@@ -28,6 +28,13 @@ def log_beta(a: float, b: float) -> float:
 
 
 @jitable
+def change_nats(old: float, old_acks: float, new: float, new_acks: float) -> float:
+    """The log Bayes factor of two delivery ratios against one, for two runs of plays."""
+    apart = log_beta(1 + old_acks, 1 + old - old_acks) + log_beta(1 + new_acks, 1 + new - new_acks)
+    return apart - log_beta(1 + old_acks + new_acks, 1 + old + new - old_acks - new_acks)
+
+
+@jitable
 def root_bound(plays: float, acks: float, level: float) -> float:
     """Hoeffding's bound: mean + sqrt(level / 2n)."""
     if plays == 0:

@@ -1,4 +1,4 @@
-"""Choosing among rival models: each device votes, and may overrule the network.
+"""Choosing among rival models: each device votes, and may overrule the network: (6).
 
 A device keeps its own posterior over the models, less 1/count so that zeros mean no opinion. The
 network keeps the log posterior of "all devices but a few follow this model". A device's votes
@@ -33,12 +33,12 @@ def weigh(own: Floats, pool: Floats, weights: Floats) -> None:
 
 
 @jitable
-def vote(own: Floats, pool: Floats, likelihoods: Floats, sent: float) -> None:
+def vote(own: Floats, pool: Floats, likelihoods: Floats, sent: float, influence: float) -> None:
     """`sent` is the device's packets so far."""
     even, total = 1 / len(own), 0.0
     for model in range(len(own)):
         total += (own[model] + even) * likelihoods[model]
-    scale, weight = 1 / total, _TENURE / (_TENURE + sent)
+    scale, weight = 1 / total, influence * _TENURE / (_TENURE + sent)
     floor = even * _DISSENT / (1 - _DISSENT)
     for model in range(len(own)):
         before = own[model] + even

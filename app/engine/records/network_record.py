@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from app.channels.config import NetworkConfig
 from app.channels.learner import Seat
 from app.channels.plan import Plan
-from app.channels.ranking import network_rows
+from app.channels.ranking import fallback_order
 from app.channels.registry import EVERY_LEARNER
 from app.channels.state import DeviceArm, DeviceState, Fields, Layout, PoolArm, PoolState
 from app.contract import limits
@@ -159,9 +159,8 @@ class StoredNetwork:
     def ranking(self) -> list[int]:
         """The arms, best first, by the pool as this worker last saw it."""
         if self._ranked[0] is not self.last_pools:
-            rows = network_rows(self.plan, self.plan.network(self.last_pools))
-            rows.sort(key=lambda row: row["rank"])
-            self._ranked = (self.last_pools, [self.plan.arm_of[row["channel"]] for row in rows])
+            order = fallback_order(self.plan, self.plan.network(self.last_pools))
+            self._ranked = (self.last_pools, order)
         return self._ranked[1]
 
     def pool_addition(self, stored: bytes | None, total: Floats, delta: Floats) -> Addition:

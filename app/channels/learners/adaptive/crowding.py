@@ -9,10 +9,7 @@ each channel. Where devices don't collide there is no slope, and no toll.
 import math
 
 from app.channels.learner import Pool
-from app.channels.learners.adaptive.state import (
-    Shared,
-    SharedArm,
-)
+from app.channels.learners.adaptive.state import Shared, SharedArm
 from app.kernel.jit import jitable
 
 # The standard errors that a slope must exceed. A lucky channel draws devices and then disappoints,
@@ -25,6 +22,7 @@ _SLOPE_MEMORY = 50000.0
 
 @jitable
 def offered_load(pool: Shared) -> float:
+    """g of (14)."""
     weight = pool.crowding_weight + 0.5
     slope = (pool.crowding_sum) / weight
     noise = _SCEPTICISM * _SCEPTICISM * 0.25 / weight

@@ -2,7 +2,8 @@
 
 Each device tracks changes on each channel (Adams and MacKay, 2007) and plays the best of an
 optimistic index. How often channels change, how alike devices are and whether they collide are
-all learned from the network's feedback.
+all learned from the network's feedback. Numbers in brackets, here and in the rest of this
+package, are the equations of docs/adaptive.md.
 
 >>> from app.channels.bandit import Bandit
 >>> bandit = Bandit(channels=[11, 12], algorithm="adaptive", seed=1)
@@ -18,11 +19,9 @@ all learned from the network's feedback.
 import math
 
 from app.channels.learner import Learner, Offer, Outcome, Pool, match_moments
-from app.channels.learners.adaptive import crowding, means, prior, runs, shocks
+from app.channels.learners.adaptive import changes, crowding, index, means, prior, runs, version_1
 from app.channels.learners.adaptive.state import (
-    HAZARDS,
     RECALLS,
-    SHOCKS_ALL,
     Arm,
     Fleet,
     Member,
@@ -38,21 +37,15 @@ from app.channels.learners.votes import merge_votes, vote, weigh
 from app.channels.state import Layout
 from app.kernel.jit import jitable
 
-# The shape of the index.
-_BOLDNESS = 4.0
-_PATIENCE = 0.055
-_SKEW = 0.3
-
-_EXPECTED_LIFE = 200.0  # packets to come, beyond as many again as the device has sent
-_STRANGER = 0.1  # how much a device counts in a channel's mean when only its own level fits it
-_LONGEST_REPORT = 8.0  # a report of more packets counts as no more time
+_OUTLIER = 0.1  # how much a device counts in a channel's mean when only its own level fits it
 
 
 @jitable
 def _weights(network: Fleet, device: Member) -> Models:
-    shocks.catch_up(device, network.pool.own)
+    changes.catch_up(device.own, network.pool.own)
     own, pool, weights = device.own.votes, network.pool.own.votes, network.scratch.weights
     weigh(own.hazard, pool.hazard, weights.hazard)
+    weigh(own.scope, pool.scope, weights.scope)
     weigh(own.strength, pool.strength, weights.strength)
     weigh(own.centre, pool.centre, weights.centre)
     weigh(own.recall, pool.recall, weights.recall)
@@ -61,9 +54,10 @@ def _weights(network: Fleet, device: Member) -> Models:
 
 @jitable
 def _recall(weights: Models) -> float:
+    """r of (3): the one with the mean variance of those voted on."""
     spread = 0.0
-    for index in range(len(RECALLS)):
-        spread += weights.recall[index] / (2 + RECALLS[index])
+    for model in range(len(RECALLS)):
+        spread += weights.recall[model] / (2 + RECALLS[model])
     return 1 / spread - 2
 
 
@@ -76,97 +70,92 @@ def believe(network: Fleet, device: Member) -> None:
         others = prior.others(network.pool.arms[arm], row.plays, 0.0)
         centres = prior.centres(level, others, prior.neighbours(device.arms, arm))
         counts = runs.runs_of(row, (row.plays, row.acks), recall)
-        shares = runs.run_weights(row, weights)
+        shares = changes.shares(device, arm, weights)
         mean, variance = runs.posterior(counts, shares, prior.prior_of(centres, weights, spread))
         match_moments(network.beliefs[arm], mean, variance)
 
 
 @jitable
-def _index(mean: float, doubt: float, horizon: float) -> float:
-    """An upper bound that is wider the more packets are left to profit from what a try reveals.
-
-    It mimics the finite-horizon Gittins index, in the form of Wilson's score bound.
-    """
-    width = _BOLDNESS * doubt * math.log(1 + _PATIENCE * horizon * doubt)
-    a, b = 1 + width * _SKEW, width * (_SKEW * (1 - mean) - mean)
-    return mean + (b + math.sqrt(b * b + 4 * a * width * mean * (1 - mean))) / (2 * a)
-
-
-@jitable
 def choose(network: Fleet, device: Member, offer: Offer) -> tuple[int, float]:
-    """The note is the arm's share of the network's recent choices."""
+    """(15). The note is the arm's share of the network's recent choices, negative for a retry."""
     believe(network, device)
-    weights, pool, sent = network.scratch.weights, network.pool, total_plays(device)
-    horizon, choices = 0.0, 0.0
-    for hazard in range(len(HAZARDS)):
-        life = _EXPECTED_LIFE + (device.own.since_shock if hazard == SHOCKS_ALL else sent)
-        horizon += weights.hazard[hazard] / (1 / life + HAZARDS[hazard])
-    for arm in range(len(pool.arms)):
+    weights, pool, arms = network.scratch.weights, network.pool, len(device.arms)
+    choices, best, is_retry = 0.0, 0.0, offer.spare
+    for arm in range(arms):
+        belief = network.beliefs[arm]
         choices += pool.arms[arm].choices + 1
+        best = max(best, belief.alpha / (belief.alpha + belief.beta))
+    horizon = index.horizon(device.own, weights)
+    sharers = arms * math.sqrt(max(pool.own.devices, 1.0))
     # Devices that each have their own best channel are spread out already.
     conformity = max(1 - weights.centre[prior.DEVICE] - weights.centre[prior.NETWORK], 0.0)
     toll = conformity * crowding.offered_load(pool.own) / choices
-    for arm in range(len(pool.arms)):
+    for arm in range(arms):
         if offer.allowed[arm]:
-            belief, shared = network.beliefs[arm], pool.arms[arm]
+            belief, row, shared = network.beliefs[arm], device.arms[arm], pool.arms[arm]
             strength = belief.alpha + belief.beta
             mean = belief.alpha / strength
-            worth = _index(mean, 1 / (strength + 1), horizon) - toll * (shared.choices + 1) * mean
-            worth -= means.already_asked(shared, device.arms[arm].plays)
-            offer.scores[arm] = worth - network.channels[arm].cost
+            bound = index.upper_bound(mean, 1 / (strength + 1), horizon)
+            retry = index.retry_bound(mean, best, changes.idle(device.own, row), sharers)
+            is_retry[arm] = retry > bound
+            discount = index.pending(shared, row.plays) + toll * (shared.choices + 1) * mean
+            offer.scores[arm] = max(bound, retry) - discount - network.channels[arm].cost
     arm = best_arm(offer.scores, offer.allowed, device.rng)
     pool.arms[arm].choices += 1
-    return arm, (pool.arms[arm].choices + 1) / (choices + 1)
+    return arm, (-1 if is_retry[arm] else 1) * (pool.arms[arm].choices + 1) / (choices + 1)
 
 
 @jitable
 def learn(network: Fleet, device: Member, outcome: Outcome) -> None:
-    plays, acks, pool, own = outcome.plays, outcome.acks, network.pool, device.own
+    pool, own, plays = network.pool, device.own, min(outcome.plays, runs.LONGEST_NEW_RUN)
+    acks = plays * outcome.acks / outcome.plays
     row, shared = device.arms[outcome.arm], pool.arms[outcome.arm]
     weights, evidence = _weights(network, device), network.scratch.likelihoods
-    sent = total_plays(device) - plays
+    sent = total_plays(device) - outcome.plays
+    influence = means.influence(pool, sent + outcome.plays)
 
     # Every model is judged on what it predicted before this outcome was counted.
-    lifetime = (row.plays - plays, row.acks - acks)
-    others, beside = (
-        prior.others(shared, lifetime[0], plays),
-        prior.neighbours(device.arms, outcome.arm),
-    )
+    lifetime = (row.plays - outcome.plays, row.acks - outcome.acks)
+    others = prior.others(shared, lifetime[0], outcome.plays)
+    beside = prior.neighbours(device.arms, outcome.arm)
     centres = prior.centres(prior.levels(own, pool.own), others, beside)
     expected = prior.prior_of(centres, weights, prior.spread_of_links(weights))
-    counts, shares = runs.runs_of(row, lifetime, _recall(weights)), runs.run_weights(row, weights)
+    counts = runs.runs_of(row, lifetime, _recall(weights))
+    shares = changes.shares(device, outcome.arm, weights)
     fits = runs.likelihoods(counts, expected, plays, acks)
     prior.judge_priors(centres, weights, counts, shares, plays, acks, evidence)
-    for index in range(len(RECALLS)):
-        rival = runs.runs_of(row, lifetime, RECALLS[index])
-        evidence.recall[index] = runs.predicted(rival, shares, expected, plays, acks)
-    runs.extend(row, shares, fits, plays, acks, evidence.hazard)
-    runs.age(device.arms, min(plays, _LONGEST_REPORT))
-    shocks.listen(own, pool.own, outcome, fits, evidence.hazard[SHOCKS_ALL])
-    vote(own.votes.hazard, pool.own.votes.hazard, evidence.hazard, sent)
-    vote(own.votes.strength, pool.own.votes.strength, evidence.strength, sent)
-    vote(own.votes.centre, pool.own.votes.centre, evidence.centre, sent)
-    vote(own.votes.recall, pool.own.votes.recall, evidence.recall, sent)
+    for model in range(len(RECALLS)):
+        rival = runs.runs_of(row, lifetime, RECALLS[model])
+        evidence.recall[model] = runs.predicted(rival, shares, expected, plays, acks)
+    changes.judge(device, outcome.arm, weights, fits, evidence)
+    assumed = changes.on_retry(shares, changes.idle(own, row)) if outcome.note < 0 else shares
+    runs.extend(row, assumed, fits, plays, acks)
+    changes.tick(device, outcome)
+    changes.listen(pool.own, shares, fits, influence)
+    vote(own.votes.hazard, pool.own.votes.hazard, evidence.hazard, sent, influence)
+    vote(own.votes.scope, pool.own.votes.scope, evidence.scope, sent, influence)
+    vote(own.votes.strength, pool.own.votes.strength, evidence.strength, sent, influence)
+    vote(own.votes.centre, pool.own.votes.centre, evidence.centre, sent, influence)
+    vote(own.votes.recall, pool.own.votes.recall, evidence.recall, sent, influence)
 
     weight, value = means.prior_evidence(counts, shares, fits, expected, plays, acks)
-    means.learn_level(own, pool.own, weight, value, centres[0][0])
-    typical = (1 - (1 - _STRANGER) * weights.centre[prior.DEVICE]) * means.influence(
-        pool, sent + plays
-    )
-    shared.mean_weight += typical * weight
-    shared.mean_sum += typical * value
-    if outcome.note > 0:
-        crowding.learn(pool.own, shared, outcome.note, typical * weight, typical * value)
+    means.learn_level(own, pool.own, influence, weight, value, centres[0][0])
+    influence *= 1 - (1 - _OUTLIER) * weights.centre[prior.DEVICE]
+    shared.mean_weight += influence * weight
+    shared.mean_sum += influence * value
+    if outcome.note != 0:
+        crowding.learn(pool.own, shared, abs(outcome.note), influence * weight, influence * value)
 
 
 @jitable
 def merge(network: Fleet, delta: Pool[Shared, SharedArm]) -> None:
     pool, votes, added = network.pool, network.pool.own.votes, delta.own.votes
     merge_votes(votes.hazard, added.hazard)
+    merge_votes(votes.scope, added.scope)
     merge_votes(votes.strength, added.strength)
     merge_votes(votes.centre, added.centre)
     merge_votes(votes.recall, added.recall)
-    shocks.merge(pool.own, delta.own)
+    changes.merge(pool.own, delta.own)
     means.merge(pool, delta)
     crowding.merge(pool, delta)
 
@@ -176,7 +165,7 @@ ADAPTIVE = Learner(
     learn,
     believe,
     merge,
-    device=Layout(State, Arm),
-    pool=Layout(Shared, SharedArm),
+    device=Layout(State, Arm, (version_1.upgrade_device,)),
+    pool=Layout(Shared, SharedArm, (version_1.upgrade_pool,)),
     scratch=Scratch,
 )

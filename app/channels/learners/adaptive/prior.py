@@ -21,13 +21,12 @@ from app.kernel.state import Rows
 Pair = tuple[float, float]
 Five = tuple[float, float, float, float, float]  # one for each centre
 
-DEVICE, NETWORK = 3, 4  # of the centres
+DEVICE, NETWORK = 3, 4  # of the centres, after the fleet, the fleet moved, and the neighbours
 
 _NETWORK_ANCHOR = 4.0  # packets' worth of pull from the network's mean to one half
 _CHANNEL_ANCHOR = 3.0  # from a channel's mean to the network's
 _LEVEL_ANCHOR = 10.0  # from a device's mean to the network's
 _NEIGHBOUR_ANCHOR = 1.2  # links' worth, against the channels on either side
-_NEXT_BUT_ONE = 0.4  # of a next neighbour's weight
 
 
 @jitable
@@ -52,16 +51,16 @@ def others(row: SharedArm, own_plays: float, unseen: float) -> Pair:
 def neighbours(arms: Rows[Arm], arm: int) -> Pair:
     """The weight and weighted sum of what the device got on the channels on either side."""
     weight, total = 0.0, 0.0
-    for side in range(max(arm - 2, 0), min(arm + 3, len(arms))):
+    for side in range(max(arm - 1, 0), min(arm + 2, len(arms))):
         if side != arm:
-            each = (1.0 if abs(side - arm) == 1 else _NEXT_BUT_ONE) / (arms[side].plays + 0.5)
+            each = 1 / (arms[side].plays + 0.5)
             weight, total = weight + arms[side].plays * each, total + arms[side].acks * each
     return weight, total
 
 
 @jitable
 def centres(level: Five, others: Pair, beside: Pair) -> tuple[Five, Five]:
-    """Each centre and its doubt. `others` is the weight and sum of other devices on the channel."""
+    """(4): each centre and its doubt. `others` is other devices' weight and sum."""
     network, network_doubt, device, device_doubt, odds = level
     fleet = anchored(others[1], others[0], network, _CHANNEL_ANCHOR)
     fleet_doubt = 1 / (others[0] + _CHANNEL_ANCHOR + 1)
@@ -104,6 +103,7 @@ def _beta(mean: float, doubt: float, spread: float) -> Pair:
 
 @jitable
 def prior_of(candidates: tuple[Five, Five], weights: Models, spread: float) -> Pair:
+    """(5): the prior's mean and strength."""
     mean, doubt = _blend(candidates, weights)
     return _beta(mean, doubt, spread)
 

@@ -7,20 +7,17 @@ hold counts and no prior, so the prior is free to improve under them.
 
 import math
 
-from app.channels.learners.adaptive.state import (
-    HAZARDS,
-    Arm,
-    Models,
-)
+from app.channels.learners.adaptive.state import Arm
 from app.channels.learners.confidence import log_beta
-from app.kernel.jit import Floats, jitable
-from app.kernel.state import Rows
+from app.kernel.jit import jitable
 
 Three = tuple[float, float, float]  # for the old, the new and the empty run
 Counts = tuple[float, float]  # plays and acks
 Runs = tuple[Counts, Counts, Counts]
 
 _TINY = 1e-12
+NEW_UNITS = 32  # the new run is stored in 16 bits
+LONGEST_NEW_RUN = 1_000  # and so no report counts for more packets
 
 
 @jitable
@@ -50,11 +47,15 @@ def likelihoods(runs: Runs, prior: tuple[float, float], plays: float, acks: floa
 
 
 @jitable
+def mixed(shares: Three, fits: Three) -> float:
+    return shares[0] * fits[0] + shares[1] * fits[1] + shares[2] * fits[2]
+
+
+@jitable
 def predicted(
     runs: Runs, shares: Three, prior: tuple[float, float], plays: float, acks: float
 ) -> float:
-    old, new, empty = likelihoods(runs, prior, plays, acks)
-    return shares[0] * old + shares[1] * new + shares[2] * empty
+    return mixed(shares, likelihoods(runs, prior, plays, acks))
 
 
 @jitable
@@ -66,22 +67,18 @@ def _recalled(plays: float, acks: float, lifetime: Counts, recall: float) -> Cou
 
 @jitable
 def runs_of(row: Arm, lifetime: Counts, recall: float) -> Runs:
-    """Each run's counts, with up to `recall` packets' worth of what came before it."""
+    """(3): each run's counts, with up to `recall` packets' worth of what came before it."""
     return (
         _recalled(1.0 * row.old_plays, 1.0 * row.old_acks, lifetime, recall),
-        _recalled(1.0 * row.new_plays, 1.0 * row.new_acks, lifetime, recall),
+        _recalled(row.new_plays / NEW_UNITS, row.new_acks / NEW_UNITS, lifetime, recall),
         _recalled(0.0, 0.0, lifetime, recall),
     )
 
 
 @jitable
-def run_weights(row: Arm, weights: Models) -> Three:
-    """Averaged over the hazards."""
-    old, new = 0.0, 0.0
-    for hazard in range(len(HAZARDS)):
-        old += weights.hazard[hazard] * row.run_weights[hazard, 0]
-        new += weights.hazard[hazard] * row.run_weights[hazard, 1]
-    return old, new, max(1 - old - new, _TINY)
+def shares_of(new_share: float, held: float) -> Three:
+    """`held` is the chance that the channel hasn't changed since it was last played."""
+    return held * (1 - new_share), held * new_share, max(1 - held, _TINY)
 
 
 @jitable
@@ -92,7 +89,7 @@ def _moments(a: float, total: float) -> tuple[float, float]:
 
 @jitable
 def posterior(runs: Runs, shares: Three, prior: tuple[float, float]) -> tuple[float, float]:
-    """The mean and variance of the delivery ratio now."""
+    """(2): the mean and variance of the delivery ratio now."""
     a, strength = prior[0] * prior[1], prior[1]
     old, old_variance = _moments(a + runs[0][1], strength + runs[0][0])
     new, new_variance = _moments(a + runs[1][1], strength + runs[1][0])
@@ -120,31 +117,16 @@ def _blend(first: Three, second: Three) -> Three:
 
 
 @jitable
-def extend(
-    row: Arm, shares: Three, fits: Three, plays: float, acks: float, evidence: Floats
-) -> None:
-    """Add an outcome to the three runs and blend two. Fills in each hazard's `evidence`."""
+def extend(row: Arm, shares: Three, fits: Three, plays: float, acks: float) -> None:
+    """Add an outcome to the three runs, and blend the two that lose least by it."""
     old = (shares[0] * fits[0], row.old_plays + plays, row.old_acks + acks)
-    new = (shares[1] * fits[1], row.new_plays + plays, row.new_acks + acks)
+    new = (shares[1] * fits[1], row.new_plays / NEW_UNITS + plays, row.new_acks / NEW_UNITS + acks)
     newest = (shares[2] * fits[2], plays, acks)
     older, newer = _blend(old, new), _blend(new, newest)
-    shift = older[0] < newer[0]
-    _, row.old_plays, row.old_acks = older if shift else old
-    _, row.new_plays, row.new_acks = newest if shift else newer
-    for hazard in range(len(HAZARDS)):
-        first, second = 1.0 * row.run_weights[hazard, 0], 1.0 * row.run_weights[hazard, 1]
-        third = max(1 - first - second, _TINY) * fits[2]
-        first, second = first * fits[0], second * fits[1]
-        total = evidence[hazard] = first + second + third
-        row.run_weights[hazard, 0] = (first + second if shift else first) / total
-        row.run_weights[hazard, 1] = (third if shift else second + third) / total
-
-
-@jitable
-def age(arms: Rows[Arm], steps: float) -> None:
-    """Let time pass: on every channel, weight moves to the empty run."""
-    for hazard in range(len(HAZARDS)):
-        kept = 1 / (1 + HAZARDS[hazard] * steps)
-        for arm in range(len(arms)):
-            arms[arm].run_weights[hazard, 0] *= kept
-            arms[arm].run_weights[hazard, 1] *= kept
+    if older[0] < newer[0] or newer[1] > LONGEST_NEW_RUN:
+        old, new = (old[0] + new[0], older[1], older[2]), newest
+    else:
+        new = (new[0] + newest[0], newer[1], newer[2])
+    _, row.old_plays, row.old_acks = old
+    row.new_plays, row.new_acks = round(new[1] * NEW_UNITS), round(new[2] * NEW_UNITS)
+    row.new_share = new[0] / (old[0] + new[0])
