@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.channels import choice_terms
 from app.channels.config import NetworkConfig
 from app.channels.plan import Plan
-from app.channels.ranking import device_rows
+from app.channels.ranking import CONFIDENCE, device_rows
 from app.channels.requests import FEEDBACK_ONLY, ChooseRequest, FeedbackRequest
 from app.contract.refusal import invalid
 
@@ -60,7 +60,7 @@ class Bandit:
             plan.network(self.pools), plan.device(self.device), plan.channels
         )
 
-    def rows(self, confidence: float = 0.95) -> list[dict[str, Any]]:
+    def rows(self, confidence: float = CONFIDENCE) -> list[dict[str, Any]]:
         """The device's table of channels."""
         return device_rows(self.plan, self.pools, self.device, confidence=confidence)
 

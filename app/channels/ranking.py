@@ -17,6 +17,7 @@ from app.kernel.jit import Floats, Mask
 
 Row = dict[str, Any]
 
+CONFIDENCE = 0.95
 MARGIN = 0.05  # in delivered packets; without it, enough traffic would leave a single channel
 
 _DEVICE_PLAYS_PER_ARM = 1_000  # how much of a device's past can count against its channels
@@ -26,7 +27,7 @@ _SUSPICIOUS_STREAK = 50
 
 
 def device_rows(
-    plan: Plan, pools: Floats, state: bytes | bytearray, *, confidence: float = 0.95
+    plan: Plan, pools: Floats, state: bytes | bytearray, *, confidence: float = CONFIDENCE
 ) -> list[Row]:
     network, device = plan.network(pools, state), plan.device(state)
     a, b = column(network.beliefs, "alpha"), column(network.beliefs, "beta")
@@ -62,7 +63,7 @@ def device_rows(
     )
 
 
-def network_rows(plan: Plan, network: Network, *, confidence: float = 0.95) -> list[Row]:
+def network_rows(plan: Plan, network: Network, *, confidence: float = CONFIDENCE) -> list[Row]:
     arms, (estimate, bounds, reasons) = network.pool.arms, _verdict(plan, network, confidence)
     share, reported_at = column(arms, "recent_plays"), column(arms, "reported_at")
     return _rows(

@@ -1,6 +1,6 @@
 """The answers to decision requests."""
 
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from app.contract.link_setting import LinkSetting
 from app.contract.refusal import Refusal
 
+Json = dict[str, Any]
 FeedbackStatus = Literal["applied", "duplicate", "expired", "unknown"]
 Outcome = Literal["renewed", "adopted", "freed", "spared", "ended", "checked"]
 

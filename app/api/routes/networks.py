@@ -9,10 +9,11 @@ from app.api.bodies import JsonRoute, MergePatch
 from app.api.state import Reset, TheEngine
 from app.api.tables import ALSO_CSV, PAGE, Cursor, Format, Limit, Search, json_response, table
 from app.channels.config import NetworkConfig
+from app.channels.ranking import CONFIDENCE
 from app.contract.limits import Id
 from app.engine.engine import Engine
 from app.engine.networks.channel_table import channel_table
-from app.engine.networks.network_view import CONFIDENCE, DeviceView, NetworkView
+from app.engine.networks.network_view import DeviceView, NetworkView
 from app.engine.records.listing import Rows
 
 router = APIRouter(prefix="/networks", tags=["networks"], route_class=JsonRoute)

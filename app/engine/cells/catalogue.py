@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from app.admission.cell import taught
 from app.admission.config import CellConfig
+from app.contract.answers import Json
 from app.contract.refusal import Conflict, NotFound, unknown
 from app.engine.cells.known import KnownCells
 from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.cell_record import StoredCell
 from app.engine.records.configuration import (
-    Json,
     carried_over,
     erase,
     give_notice,

@@ -8,6 +8,7 @@ from app.channels.config import NetworkConfig
 from app.channels.lorawan.regions import REGIONS
 from app.channels.registry import DEFAULT
 from app.contract import limits
+from app.contract.answers import Json
 from app.contract.refusal import Invalid, NotFound, Refusal, unknown
 from app.engine.networks import weak_links
 from app.engine.networks.known import KnownNetworks
@@ -16,7 +17,6 @@ from app.engine.observer import Observer
 from app.engine.records import keys, listing
 from app.engine.records.configuration import (
     Joins,
-    Json,
     carried_over,
     erase,
     give_notice,

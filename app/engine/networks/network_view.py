@@ -4,16 +4,13 @@ import time
 from typing import Any
 
 from app.channels.learners.lorawan import status as lorawan
-from app.channels.ranking import arm_in_use, device_rows, network_rows, only_successes
+from app.channels.ranking import CONFIDENCE, arm_in_use, device_rows, network_rows, only_successes
 from app.channels.state import column
+from app.contract.answers import Json
 from app.contract.durations import DAY
 from app.engine.records.network_record import StoredNetwork
 from app.kernel.jit import Floats
 from app.kernel.state import Rows
-
-Json = dict[str, Any]
-
-CONFIDENCE = 0.95
 
 
 def _totals(arms: Rows[Any]) -> Json:

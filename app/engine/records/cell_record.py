@@ -2,8 +2,6 @@
 
 import secrets
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -25,11 +23,10 @@ from app.admission.config import CellConfig
 from app.admission.registry import LEARNERS
 from app.admission.schema import CallSchema
 from app.admission.state import tally_size
-from app.contract.refusal import Refusal
 from app.engine.batching.effort import PER_BYTE, Effort
 from app.engine.records import cell_format_1, envelope, visits
 from app.engine.records.call_record import CallCount
-from app.kernel.state import Bytes, LaterVersion
+from app.kernel.state import Bytes
 from app.store.protocol import STAMP
 
 # Format; the sizes of schema, state, count, configuration and packed visits; generation.
@@ -37,19 +34,6 @@ _HEADER = struct.Struct("<HHIIHI8s")
 _SCHEMA_START = STAMP + _HEADER.size
 _REMEDY = "PUT the cell with ?reset=true"
 _NO_VISITS = visits.pack(np.zeros(0, np.int64))
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    """However a record fails to open, that is its own request's refusal."""
-    try:
-        yield
-    except Refusal:
-        raise
-    except LaterVersion:
-        raise envelope.TooNew("a later version of its learner's state") from None
-    except Exception as error:
-        raise envelope.Damaged(_REMEDY) from error
 
 
 class _Layout(NamedTuple):
@@ -61,7 +45,7 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(4_096)
-@_reading()
+@envelope.reading(_REMEDY)
 def _layout(stored: bytes) -> _Layout:
     tally_version, learner_version, algorithm, *rest = orjson.loads(stored)
     if algorithm not in LEARNERS:
@@ -79,7 +63,7 @@ def _layout(stored: bytes) -> _Layout:
 
 
 @lru_cache(4_096)
-@_reading()
+@envelope.reading(_REMEDY)
 def _config(stored: bytes) -> CellConfig:
     try:
         return CellConfig.model_validate(orjson.loads(stored))
@@ -185,7 +169,7 @@ class StoredCell:
         return cls(config, new_cell(config), secrets.token_bytes(8))
 
     @classmethod
-    @_reading()
+    @envelope.reading(_REMEDY)
     def unpack(cls, record: bytes) -> Self:
         if envelope.check(record, _REMEDY) == 1:
             state, stored, generation, counts = cell_format_1.read(record)
@@ -206,7 +190,7 @@ class StoredCell:
         header = _HEADER.pack(envelope.FORMAT, *map(len, parts), self.generation)
         return envelope.seal(b"".join([header, *parts, self.journal]))
 
-    @_reading()
+    @envelope.reading(_REMEDY)
     def folded(self) -> Self:
         return replace(
             self, packed_visits=visits.fold(self.packed_visits, self.journal), journal=b""
@@ -238,7 +222,7 @@ class StoredCell:
     def q_table(self, rows: slice = slice(None), points: int | None = None) -> list[dict[str, Any]]:
         return status.q_table(self.config, self.state, self._visits(), rows, points)
 
-    @_reading()
+    @envelope.reading(_REMEDY)
     def _visits(self) -> visits.Counts:
         config = self.config
         return visits.unpack(self.packed_visits, self.journal, config.capacity, len(config.classes))

@@ -8,12 +8,12 @@ from typing import Any, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from app.contract.answers import Json
 from app.contract.refusal import Conflict, Refusal, crowded, invalid
 from app.engine.records import envelope, keys
 from app.kernel.parameters import NeedsReset
 from app.store.protocol import ABSENT, STAMP, Store, Unavailable
 
-Json = dict[str, Any]
 Joins = Sequence[tuple[str, str]]
 Reader = Callable[[bytes], object]  # raises if a record is damaged or too new
 Config = TypeVar("Config", bound=BaseModel)

@@ -4,12 +4,13 @@ The checksum is also the stamp that the store compares. Kernels don't check thei
 nothing reaches one without passing here.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from xxhash import xxh3_64_digest
 
-from app.contract.refusal import Conflict
+from app.contract.refusal import Conflict, Refusal
+from app.kernel.state import LaterVersion
 from app.store.protocol import STAMP
 
 FORMAT = 2  # the newest that this release reads
@@ -39,6 +40,19 @@ def check(record: bytes, remedy: str) -> int:
     if (stored := body[0] | body[1] << 8) > FORMAT:
         raise TooNew(f"format {stored}, and this guardband reads up to {FORMAT}")
     return stored
+
+
+@contextmanager
+def reading(remedy: str) -> Iterator[None]:
+    """However a record fails to open, that is its own request's refusal."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except LaterVersion:
+        raise TooNew("a later version of its learner's state") from None
+    except Exception as error:
+        raise Damaged(remedy) from error
 
 
 def refuse_newer(record: bytes, read: Callable[[bytes], object]) -> None:

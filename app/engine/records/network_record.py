@@ -21,19 +21,20 @@ from app.channels.ranking import fallback_order
 from app.channels.registry import EVERY_LEARNER
 from app.channels.state import DeviceArm, DeviceState, Fields, Layout, PoolArm, PoolState
 from app.contract import limits
-from app.contract.refusal import Refusal, TryAgain
+from app.contract.refusal import TryAgain
 from app.engine.batching.effort import PER_BYTE, Effort
 from app.engine.records import envelope, keys
 from app.engine.records import network_format_1 as format_1
 from app.kernel.jit import Floats
 from app.kernel.parameters import NeedsReset
-from app.kernel.state import LaterVersion, table, upgraded
+from app.kernel.state import table, upgraded
 from app.store.protocol import ABSENT, STAMP, Addition
 
 _HEADER = struct.Struct("<HHHH")  # format, arms, learner, the version of its state
 _HEAD = STAMP + _HEADER.size
 _CHUNK = struct.Struct("<II")  # next in a pool's chunk: its size, and a nonce to change the stamp
 
+_DEVICE_REMEDY = "DELETE the device"
 _CODES = {name: zlib.crc32(name.encode()) & 0xFFFF for name in EVERY_LEARNER}
 _NAMES = {code: name for name, code in _CODES.items()}
 
@@ -45,7 +46,7 @@ class StoredNetwork:
 
     def __init__(self, record: bytes) -> None:
         self.record = record
-        with _reading(record, "PUT the network with ?reset=true"):
+        with _checked(record, "PUT the network with ?reset=true"):
             stored = orjson.loads(record[STAMP + 2 :])
             self.generation: str = stored["generation"]
             try:
@@ -97,7 +98,7 @@ class StoredNetwork:
         if record is None:
             return None
         if record[STAMP:_HEAD] == self.device_header and len(record) == self.plan.device_size:
-            envelope.check(record, "DELETE the device")
+            envelope.check(record, _DEVICE_REMEDY)
         else:
             record = self._converted_device(record)
         idle = self.config.idle_seconds
@@ -107,7 +108,7 @@ class StoredNetwork:
 
     def _converted_device(self, record: bytes) -> bytes:
         plan = self.plan
-        with _reading(record, "DELETE the device"):
+        with _checked(record, _DEVICE_REMEDY):
             name, fields = _read_device(record, self.config.algorithm)
             if name != plan.learner_name:  # it took up a preset, or left one
                 fields = fields.only(DeviceState, DeviceArm)
@@ -137,7 +138,7 @@ class StoredNetwork:
 
     def _converted_chunk(self, chunk: bytes) -> bytes:
         plan, size = self.plan, 8 * self.plan.pool_words
-        with _reading(chunk, "") as stored_format:
+        with _checked(chunk, "") as stored_format:
             if stored_format == 1:
                 name, fields = format_1.pool(chunk, self.config.algorithm, plan.channels)
                 fields = upgraded(fields, 1, EVERY_LEARNER[name].pool.upgrades)
@@ -183,7 +184,7 @@ class Outdated(TryAgain):
 
 def with_ids_skipped(record: bytes, algorithm: str, count: int) -> bytes:
     """A device for another store. The original may go on to give the ids that are next."""
-    with _reading(record, "DELETE the device"):
+    with _checked(record, _DEVICE_REMEDY):
         name, fields = _read_device(record, algorithm)
         fields.own["next_decision"] += count
         layout, arms = EVERY_LEARNER[name].device, len(fields.arms["plays"])
@@ -197,7 +198,7 @@ def board_record(seats: NDArray[Any]) -> bytes:
 
 def read_board(record: bytes, seats: NDArray[Any]) -> None:
     """Fill in a slot's seats. Channels may have been added since it began."""
-    with _reading(record, "use the next slot") as stored_format:
+    with _checked(record, "use the next slot") as stored_format:
         stored = format_1.board(record) if stored_format == 1 else table(Seat, record[STAMP + 2 :])
         if (arms := len(stored["holder"])) > len(seats):
             raise Outdated
@@ -205,16 +206,10 @@ def read_board(record: bytes, seats: NDArray[Any]) -> None:
 
 
 @contextmanager
-def _reading(record: bytes, remedy: str) -> Iterator[int]:
-    """Gives the record's format. Whatever goes wrong in reading it is a refusal."""
-    try:
+def _checked(record: bytes, remedy: str) -> Iterator[int]:
+    """Gives the record's format."""
+    with envelope.reading(remedy):
         yield envelope.check(record, remedy)
-    except Refusal:
-        raise
-    except LaterVersion:
-        raise envelope.TooNew("a later version of its learner's state") from None
-    except Exception:
-        raise envelope.Damaged(remedy) from None
 
 
 def _header(learner: str, layout: Layout, arms: int) -> bytes:

@@ -24,7 +24,7 @@ _SLOPE_MEMORY = 50000.0
 def offered_load(pool: Shared) -> float:
     """g of (14)."""
     weight = pool.crowding_weight + 0.5
-    slope = (pool.crowding_sum) / weight
+    slope = pool.crowding_sum / weight
     noise = _SCEPTICISM * _SCEPTICISM * 0.25 / weight
     return (slope - noise / slope) if slope > math.sqrt(noise) else 0.0
 
@@ -34,8 +34,8 @@ def learn(pool: Shared, row: SharedArm, share: float, weight: float, acks: float
     """One step of Welford's regression. `share` is the arm's when it was chosen."""
     earlier = row.load_weight
     if earlier > 1e-6:
-        excess = share - (row.load_share) / earlier
-        usual = min(max((row.load_acks) / earlier, 0.0), 1.0)
+        excess = share - row.load_share / earlier
+        usual = min(max(row.load_acks / earlier, 0.0), 1.0)
         leverage = excess * earlier / (earlier + weight)
         pool.crowding_sum += leverage * (weight * usual - acks)
         pool.crowding_weight += leverage * excess * weight * usual

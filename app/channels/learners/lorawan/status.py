@@ -1,7 +1,5 @@
 """A LoRaWAN network and its links, in their own terms."""
 
-from typing import Any
-
 import numpy as np
 
 from app.channels.learner import Device, Pool
@@ -12,8 +10,7 @@ from app.channels.learners.lorawan.state import Link, Shared
 from app.channels.lorawan.commands import read
 from app.channels.lorawan.regions import Region, required_snr
 from app.channels.state import column
-
-Json = dict[str, Any]
+from app.contract.answers import Json
 
 
 def network_totals(pool: Pool[Shared]) -> Json:
