@@ -1,7 +1,7 @@
 """Each channel's estimate, rank and place on the blacklist, for a device or a whole network.
 
 A channel is blacklisted when, at the given confidence, a rival beats it by more than `MARGIN`.
-The rival can't beat itself, so one is always left. Only recent evidence can convict: as a channel
+The rival can't beat itself, so one is always left. Only recent evidence counts: as a channel
 goes unplayed its interval widens, and it comes off the list to be tried again.
 """
 
@@ -42,7 +42,7 @@ def device_rows(
     if plan.learner.believe is believe_counts:  # lifetime counts would hide a recovery
         may_list = may_list & (lately <= (pool.acks + 1) / (pool.plays + 2) + MARGIN)
     reasons = _reasons(plan, network, may_list, high, rival, low[rival])
-    # A device leaves a jammed channel before it has the evidence to convict it. The network has.
+    # A device leaves a jammed channel before it has the evidence to list it. The network has.
     worth = a / (a + b) - column(network.channels, "cost")
     for arm in np.flatnonzero(
         shared_reasons.astype(bool) & (worth + MARGIN < worth[network.active].max())

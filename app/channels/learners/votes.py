@@ -10,8 +10,8 @@ import math
 from app.kernel.jit import Floats, jitable
 
 _DISSENT = 0.05  # the share of devices expected not to follow the network's model
-_DOUBT = 1e-4  # per report, the chance that a device has come to follow another model
-_TENURE = 5000.0  # doubt lets a device vote again, so after this many packets its vote halves
+_SWITCH_RATE = 1e-4  # per report, the chance that a device has come to follow another model
+_HALVING = 5000.0  # switching lets a device vote again, so after so many packets its vote halves
 _LEAD = 30.0  # nats: the most that a model may lag, so that it can come back
 
 
@@ -38,7 +38,7 @@ def vote(own: Floats, pool: Floats, likelihoods: Floats, sent: float, influence:
     even, total = 1 / len(own), 0.0
     for model in range(len(own)):
         total += (own[model] + even) * likelihoods[model]
-    scale, weight = 1 / total, influence * _TENURE / (_TENURE + sent)
+    scale, weight = 1 / total, influence * _HALVING / (_HALVING + sent)
     floor = even * _DISSENT / (1 - _DISSENT)
     for model in range(len(own)):
         before = own[model] + even
@@ -47,7 +47,7 @@ def vote(own: Floats, pool: Floats, likelihoods: Floats, sent: float, influence:
         if abs(gain) > 0.05:
             gain = math.log((after + floor) / (before + floor))
         pool[model] += weight * gain
-        own[model] = (after - even) * (1 - _DOUBT)
+        own[model] = (after - even) * (1 - _SWITCH_RATE)
 
 
 @jitable

@@ -94,7 +94,7 @@ def judge(device: Member, arm: int, weights: Models, fits: Three, likelihoods: M
 
 
 @jitable
-def listen(pool: Shared, shares: Three, fits: Three, influence: float) -> None:
+def detect_shock(pool: Shared, shares: Three, fits: Three, influence: float) -> None:
     """(9): Page's (1954) CUSUM. False alarms only lose the shocks' scopes the vote."""
     odds = _SPARED + (1 - _SPARED) * fits[2] / mixed(shares, fits)
     pool.cusum = max(pool.cusum + influence * min(math.log(odds), _THRESHOLD / 4), 0.0)

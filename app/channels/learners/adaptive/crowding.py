@@ -14,7 +14,7 @@ from app.kernel.jit import jitable
 
 # The standard errors that a slope must exceed. A lucky channel draws devices and then disappoints,
 # which looks like crowding.
-_SCEPTICISM = 3.5
+_SIGNIFICANCE = 3.5
 _CHOICE_MEMORY = 3.0  # per channel
 _LOAD_MEMORY = 1000.0  # per channel
 _SLOPE_MEMORY = 50000.0
@@ -25,7 +25,7 @@ def offered_load(pool: Shared) -> float:
     """g of (14)."""
     weight = pool.crowding_weight + 0.5
     slope = pool.crowding_sum / weight
-    noise = _SCEPTICISM * _SCEPTICISM * 0.25 / weight
+    noise = _SIGNIFICANCE * _SIGNIFICANCE * 0.25 / weight
     return (slope - noise / slope) if slope > math.sqrt(noise) else 0.0
 
 

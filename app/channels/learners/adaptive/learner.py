@@ -131,7 +131,7 @@ def learn(network: Fleet, device: Member, outcome: Outcome) -> None:
     assumed = changes.on_retry(shares, changes.idle(own, row)) if outcome.note < 0 else shares
     runs.extend(row, assumed, fits, plays, acks)
     changes.tick(device, outcome)
-    changes.listen(pool.own, shares, fits, influence)
+    changes.detect_shock(pool.own, shares, fits, influence)
     vote(own.votes.hazard, pool.own.votes.hazard, evidence.hazard, sent, influence)
     vote(own.votes.scope, pool.own.votes.scope, evidence.scope, sent, influence)
     vote(own.votes.strength, pool.own.votes.strength, evidence.strength, sent, influence)

@@ -15,7 +15,7 @@ from app.kernel.jit import jitable
 
 _EDGE = 0.005  # no mean is nearer than this to 0 or 1
 _LEVEL_MEMORY = 100.0  # packets' worth, so that a device that has moved finds its new level
-_CHATTY = 2.0  # a device counts in full up to this many times the others' mean packets
+_FULL_WEIGHT_RATIO = 2.0  # a device counts in full up to this many times the others' mean packets
 
 # A channel's mean fades with the network's evidence per channel, so that it is tried again. It
 # fades more slowly the longer it has held, and starts over when the channel changes.
@@ -24,7 +24,7 @@ _SHORTEST_MEMORY = 30.0
 _LONGEST_MEMORY = 1000.0
 _MEMORY_GAIN = 0.5
 _ALARM = 6.0  # nats
-_WITNESSES = 16.0  # the weight that it takes too: more than one odd device can give
+_ALARM_WEIGHT = 16.0  # the weight that it takes too: more than one odd device can give
 _HALVING_JUMP = 0.005  # the squared jump that halves a channel's memory
 
 
@@ -62,7 +62,7 @@ def influence(pool: Pool[Shared, SharedArm], sent: float) -> float:
     for arm in range(len(pool.arms)):
         everyone += pool.arms[arm].plays
     usual = max(everyone - sent, 0.0) / max(pool.own.devices - 1, 1.0)
-    return float(min(_CHATTY * (usual + 1) / sent, 1.0) ** 2)
+    return float(min(_FULL_WEIGHT_RATIO * (usual + 1) / sent, 1.0) ** 2)
 
 
 @jitable
@@ -96,7 +96,7 @@ def merge(pool: Pool[Shared, SharedArm], delta: Pool[Shared, SharedArm]) -> None
             old = max(whole - new, 1e-9)
             before, since = anchored(whole_sum - new_sum, old, 0, 0), anchored(new_sum, new, 0, 0)
             changed = change_nats(old, before * old, new, since * new)
-            alarm = changed > _ALARM and new > _WITNESSES
+            alarm = changed > _ALARM and new > _ALARM_WEIGHT
             if alarm:
                 whole, whole_sum = new, new_sum
                 memory = max(memory / (1 + (since - before) ** 2 / _HALVING_JUMP), _SHORTEST_MEMORY)

@@ -33,7 +33,7 @@ class Models(Record):
     recall: Annotated[Floats, np.float64, len(RECALLS)]
 
 
-class Opinions(Record):
+class CompactModels(Record):
     """The same in half the space."""
 
     hazard: Annotated[Floats, np.float32, len(HAZARDS)]
@@ -44,7 +44,7 @@ class Opinions(Record):
 
 
 class State(DeviceState):
-    votes: Opinions
+    votes: CompactModels
     level_weight: Float32  # its mean over channels, as a weight and a weighted sum
     level_sum: Float32
     level_expected: Float32  # what the fleet got on the same channels
