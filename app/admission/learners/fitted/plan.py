@@ -20,8 +20,9 @@ from app.kernel.state import Bytes
 
 _MOVES = 3  # for one set of weights; the next plan goes on from there
 _EVALUATIONS = 12  # in one plan
-_SETTLING_PLANS = 12
-_SETTLING_MICROSECONDS = 3_000.0
+_SETTLING_PLANS = 12  # from complete sharing, as after a change of configuration
+_LEVELLED_PLANS = 2  # the first of those: a levelled chain takes long strides safely
+_SETTLING_MICROSECONDS = 3_000.0  # after which only one plan on the true chain may still start
 
 
 @jitable
@@ -79,8 +80,8 @@ def _solve(state: Bytes, replan: bool, q: Floats) -> None:
         for index, each in enumerate(cell.classes):
             each.threshold = no_room(cell, index)
         for done in range(_SETTLING_PLANS):
-            if done < 3 or spent < _SETTLING_MICROSECONDS:
-                spent += plan(cell, done < 2)  # a levelled chain takes long strides safely
+            if done == _LEVELLED_PLANS or spent < _SETTLING_MICROSECONDS:
+                spent += plan(cell, done < _LEVELLED_PLANS)
     chain = cell_chain(cell, False)
     for _ in range(_MOVES):  # the reference follows the blocking
         evaluate(chain)
