@@ -8,6 +8,8 @@ the filter in `traffic.holding`.
 
 import math
 
+import numpy as np
+
 from app.admission.bounds import bounded_threshold, no_room
 from app.admission.learner import Call
 from app.admission.state import ADVICE, PHANTOMS, SHARING, CellState, traffic_state
@@ -57,6 +59,18 @@ def _offer(cell: CellState, policy: int, call_class: int, busy: int, admitted: b
 
 
 @jitable
+def _binomial(cell: CellState, trials: int, chance: float) -> int:
+    """By the geometric gaps between successes, so the work is one step for each."""
+    if chance <= 0:
+        return 0
+    successes, position, scale = -1, 0.0, 1 / math.log1p(-min(chance, 1 - 1e-12))
+    while position <= trials:
+        successes += 1
+        position += np.floor(math.log(uniform(cell.tally.phantom_rng)) * scale) + 1
+    return max(successes, 0)
+
+
+@jitable
 def _depart(
     cell: CellState, traffic: TrafficState, policy: int, ticks: float, freed: float, split: bool
 ) -> None:
@@ -79,7 +93,7 @@ def _depart(
             surplus = int(each.surplus[policy, phantom])
             if surplus != 0:
                 share = ending if surplus > 0 else min(max(ended, 0.0), 1.0)
-                gone = int(abs(surplus) * share + uniform(cell.tally.phantom_rng))
+                gone = _binomial(cell, abs(surplus), share)
                 each.surplus[policy, phantom] -= gone if surplus > 0 else -gone
 
 
@@ -128,7 +142,7 @@ def _cross_gap(cell: CellState, traffic: TrafficState, policy: int, call: Call) 
         part, gone = 1.0, freed
         if to_come:  # the first of so many uniform moments, by which there was room
             part = 1 - uniform(tally.phantom_rng) ** (1 / to_come)
-            gone = max(int(freed * part + uniform(tally.phantom_rng)), busy + 1 - closed)
+            gone = max(_binomial(cell, min(freed, 2 * tally.capacity), part), busy + 1 - closed)
         gone = max(min(gone, freed, busy), 0)
         if unseen and busy >= closed and uniform(tally.phantom_rng) < expected * part / (gone + 1):
             _offer(cell, policy, protected, busy, False)  # one came while the cell was still full

@@ -44,7 +44,7 @@ def test_the_saving_is_near_the_true_one_on_the_same_calls(cell, reporting, conf
 
 def test_counted_calls_give_the_saving_too():
     calls, gate, batch = (
-        Traffic().calls(UNLIKE, 20, seed=1),
+        Traffic().calls(UNLIKE, 100, seed=1),
         Gate(**UNLIKE.config("fitted", 1)),
         Batch(),
     )
