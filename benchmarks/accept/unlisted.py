@@ -42,11 +42,7 @@ def _scenarios(rng: np.random.Generator) -> Iterator[Scenario]:
 
 def figures(client: Client) -> Iterator[Figure]:
     kinds = zip(*(_scenarios(np.random.default_rng(seed)) for seed in SEEDS), strict=True)
-    # Ten devices that try 64 channels are too noisy for one run.
     ratios = (
-        against_peers(client, draws, 0.9)
-        if draws[0].channels == 64
-        else against_peers(client, draws[:1], 1)
-        for draws in kinds
+        against_peers(client, draws, 0.9 if draws[0].channels == 64 else 1) for draws in kinds
     )
     yield from with_mean(ratios, at_most=0.7)

@@ -37,8 +37,6 @@ from app.channels.learners.votes import merge_votes, vote, weigh
 from app.channels.state import Layout
 from app.kernel.jit import jitable
 
-_OUTLIER = 0.1  # how much a device counts in a channel's mean when only its own level fits it
-
 
 @jitable
 def _weights(network: Fleet, device: Member) -> Models:
@@ -140,7 +138,6 @@ def learn(network: Fleet, device: Member, outcome: Outcome) -> None:
 
     weight, value = means.prior_evidence(counts, shares, fits, expected, plays, acks)
     means.learn_level(own, pool.own, influence, weight, value, centres[0][0])
-    influence *= 1 - (1 - _OUTLIER) * weights.centre[prior.DEVICE]
     shared.mean_weight += influence * weight
     shared.mean_sum += influence * value
     if outcome.note != 0:
