@@ -7,8 +7,8 @@ from app.admission.learners.fitted.model import (
     arrival_rate,
     chance_refusals,
     erlang_b,
+    excess_refusals,
     limited_share,
-    surprise,
 )
 from app.admission.learners.fitted.state import plans_of
 from app.admission.state import CellState
@@ -24,7 +24,7 @@ _MOST_BOOST = 1e5  # over the cap: by then no other weight counts
 
 
 @jitable
-def owe(cell: CellState, index: int, offered: float, refused: float) -> None:
+def update_debt(cell: CellState, index: int, offered: float, refused: float) -> None:
     """(23): the account by which a cap is met even where the model is wrong."""
     plan, cap = plans_of(cell)[index], cell.classes[index].max_blocking
     if cap < 1:
@@ -44,7 +44,7 @@ def _blocking_alone(cell: CellState, index: int) -> float:
 
 
 @jitable
-def ebb(cell: CellState) -> None:
+def decay_boosts(cell: CellState) -> None:
     """Before a plan each boost falls a step, so that it lasts only while it is needed."""
     for index, plan in enumerate(plans_of(cell)):
         if cell.classes[index].max_blocking < 1:
@@ -61,7 +61,7 @@ def raise_boosts(cell: CellState, chain: Chain) -> bool:
             continue
         lowest = _blocking_alone(cell, index)
         blocking = max(chain.classes[index].blocking, limited_share(cell, index))
-        burstiness = surprise(class_estimates(cell, index), plan, arrival_rate(cell, index))
+        burstiness = excess_refusals(class_estimates(cell, index), plan, arrival_rate(cell, index))
         aim = cap * min(_AIM * math.exp(-plan.debt), 1.0) / max(burstiness, 1.0)
         aim = max(aim, _NEAR_LOWEST * lowest if lowest > cap else min(_NEAR_LOWEST * lowest, cap))
         most = math.log(_MOST_BOOST / max(cap, 1e-12))

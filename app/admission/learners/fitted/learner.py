@@ -19,7 +19,7 @@ import numpy as np
 
 from app.admission.bounds import no_room
 from app.admission.learner import Call, Learner
-from app.admission.learners.fitted.caps import owe
+from app.admission.learners.fitted.caps import update_debt
 from app.admission.learners.fitted.plan import SOLVE, plan
 from app.admission.learners.fitted.state import carry, layout, plans_of, schedule_of
 from app.admission.state import CellState
@@ -40,7 +40,7 @@ def _account(cell: CellState, index: int, offered: float, refused: float) -> Non
         own, kept = plans_of(cell)[index], max(1 - offered / _REFUSAL_MEMORY, 0.0)
         own.refusals = own.refusals * kept + refused
         own.predicted = own.predicted * kept + offered * own.blocking
-        owe(cell, index, offered, refused)
+        update_debt(cell, index, offered, refused)
 
 
 @jitable

@@ -58,7 +58,7 @@ def chance_refusals(own: ClassEstimates, blocking: float, rate: float) -> float:
 
 
 @jitable
-def surprise(own: ClassEstimates, plan: ClassPlan, rate: float) -> float:
+def excess_refusals(own: ClassEstimates, plan: ClassPlan, rate: float) -> float:
     """(20): refusals over the model's forecast of them, above 1 where arrivals are bursty."""
     prior = chance_refusals(own, plan.blocking, rate)
     return (plan.refusals + prior) / (plan.predicted + prior)
@@ -72,7 +72,9 @@ def set_losses(cell: CellState, chain: Chain) -> None:
     for index, modelled in enumerate(chain.classes):
         # The floor gives idle units even to calls that weigh nothing.
         weight = max(cell.classes[index].weight, 1e-6 * heaviest) * math.exp(plans[index].boost)
-        weight *= surprise(class_estimates(cell, index), plans[index], arrival_rate(cell, index))
+        weight *= excess_refusals(
+            class_estimates(cell, index), plans[index], arrival_rate(cell, index)
+        )
         modelled.loss = weight / modelled.call_size
 
 

@@ -3,7 +3,7 @@
 import math
 
 from app.admission.bounds import no_room
-from app.admission.learners.fitted.caps import ebb, raise_boosts
+from app.admission.learners.fitted.caps import decay_boosts, raise_boosts
 from app.admission.learners.fitted.chain import Chain, evaluate, improve, value_after
 from app.admission.learners.fitted.model import (
     cell_chain,
@@ -35,7 +35,7 @@ def _adopt(cell: CellState, chain: Chain) -> None:
 @jitable
 def plan(cell: CellState, levelled: bool) -> float:
     """It ends on thresholds that it has evaluated. Gives about how many microseconds it took."""
-    ebb(cell)
+    decay_boosts(cell)
     chain, moves, evaluations = cell_chain(cell, levelled), 0, 0
     for evaluations in range(1, _EVALUATIONS + 1):
         cost = evaluate(chain)
