@@ -11,7 +11,8 @@ from benchmarks.accept.channels import against_peers, with_mean
 from benchmarks.accept.unlisted import logistic
 from benchmarks.targets import Figure
 from guardband_client import Client
-from simulator_client.channels.scenarios import Floats, Scenario
+from simulator_client.arrays import Floats
+from simulator_client.channels.scenarios import Scenario
 
 
 def _on_and_off(rng: np.random.Generator, shape: tuple[int, ...], flip: float) -> Floats:

@@ -120,7 +120,9 @@ def saving(client: Client) -> Iterator[Figure]:
     for label, capped in _CELLS.items():
         cell = _uncapped(capped)
         ways = [each for each in Reporting if each.has_handoffs or len(cell.classes) == 2]
-        cases = [("fitted", way, {}) for way in ways if way != Reporting.COUNTED]
+        cases: list[tuple[str, Reporting, Json]] = [
+            ("fitted", way, {}) for way in ways if way != Reporting.COUNTED
+        ]
         cases.append(("guard", Reporting.EVERY_CALL, {"threshold": int(0.85 * cell.capacity)}))
         if label == "paper's cell":
             cases.append(("imaq", Reporting.FEEDBACK, {}))

@@ -7,7 +7,8 @@ import numpy as np
 from benchmarks.accept.channels import SEEDS, against_peers, with_mean
 from benchmarks.targets import Figure
 from guardband_client import Client
-from simulator_client.channels.scenarios import Floats, Scenario
+from simulator_client.arrays import Floats
+from simulator_client.channels.scenarios import Scenario
 
 
 def logistic(logits: Floats) -> Floats:
