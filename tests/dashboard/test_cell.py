@@ -59,7 +59,7 @@ def test_a_shadow_trial_shows_its_saving_and_ends_when_the_cell_goes_live(open_t
     notice = open_tab("/#/cells/trial").page.locator("main .notice:visible")
 
     expect(notice).to_contain_text("In shadow mode")
-    saving = cell["shadow"]["estimated_saving"]
+    saving = int(cell["shadow"]["estimated_saving"] + 0.5)  # a browser rounds halves up
     expect(notice).to_contain_text(f"saved about {saving:,.0f} of a cost of {cell['cost']:,.0f}")
     api.admit("trial", 0, at=cell["updated_at"] + 1)
     expect(notice).to_contain_text("Now live")

@@ -19,6 +19,7 @@ import numpy as np
 
 from app.admission.bounds import no_room
 from app.admission.learner import Call, Learner
+from app.admission.learners.fitted.bursts import note_gap
 from app.admission.learners.fitted.caps import update_debt
 from app.admission.learners.fitted.plan import SOLVE, plan
 from app.admission.learners.fitted.state import carry, layout, plans_of, schedule_of
@@ -49,6 +50,7 @@ def learn(cell: CellState, call: Call) -> None:
     schedule.calls_to_trust = (
         _SHADOW_CALLS if tally.in_shadow else max(schedule.calls_to_trust - 1, 0)
     )
+    note_gap(cell, call)
     if tally.protected >= 0 and call.follows:
         refused = call.unseen_refusals
         if refused < 0:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from app.admission.bounds import highest_threshold, no_room
+from app.admission.learners.fitted.bursts import burstiness
 from app.admission.learners.fitted.chain import TERMS, Chain, ChainClass, new_chain, reach_of
 from app.admission.learners.fitted.state import ClassPlan, plans_of
 from app.admission.state import CellState
@@ -72,9 +73,10 @@ def set_losses(cell: CellState, chain: Chain) -> None:
     for index, modelled in enumerate(chain.classes):
         # The floor gives idle units even to calls that weigh nothing.
         weight = max(cell.classes[index].weight, 1e-6 * heaviest) * math.exp(plans[index].boost)
-        weight *= excess_refusals(
+        factor = excess_refusals(
             class_estimates(cell, index), plans[index], arrival_rate(cell, index)
         )
+        weight *= factor ** burstiness(cell)  # without bursts it is only an early model's error
         modelled.loss = weight / modelled.call_size
 
 

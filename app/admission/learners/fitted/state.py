@@ -2,12 +2,15 @@
 
 from app.admission.state import CellState
 from app.kernel.jit import jitable
-from app.kernel.state import Float32, Record, Rows, rows, size, table, view
+from app.kernel.state import Float32, Record, Rows, copy_fields, rows, size, table, view
 
 
 class Schedule(Record):
     calls_to_plan: Float32
     calls_to_trust: Float32  # after shadow mode: until refusals are taken for its own doing
+    gaps: Float32  # between calls, that the next two rest on
+    mean_gap: Float32
+    excess_variance: Float32  # over that of Poisson arrivals
 
 
 class ClassPlan(Record):
@@ -35,7 +38,8 @@ def plans_of(cell: CellState) -> Rows[ClassPlan]:
 
 def carry(old: CellState, new: CellState, origins: list[int]) -> None:
     """A cap's boost and debt start again, since the cap may be another."""
-    schedule_of(new).calls_to_trust = schedule_of(old).calls_to_trust
+    copy_fields(schedule_of(old), schedule_of(new))
+    schedule_of(new).calls_to_plan = 0
     before, after = (
         table(ClassPlan, plans_of(each))[["refusals", "predicted"]] for each in (old, new)
     )
