@@ -37,13 +37,25 @@ def device_rows(
     if held > memory:
         kept = memory / held
         low, high = credible_interval(1 + (a - 1) * kept, 1 + (b - 1) * kept, confidence)
-    pool, (_, (lately, _), shared_reasons) = network.pool, _verdict(plan, network, confidence)
-    may_list, rival = network.active, _most_assured(network, low)
+    pool, (shared, shared_bounds, shared_reasons) = (
+        network.pool,
+        _verdict(plan, network, confidence),
+    )
+    lifetime, lately = (pool.acks + 1) / (pool.plays + 2), shared_bounds[0]
+    # A device that hasn't been on a channel since it failed still thinks well of it.
+    failed = shared_reasons.astype(bool) & (shared_bounds[1] + MARGIN < np.minimum(lifetime, low))
+    failed &= np.arange(plan.arms) != arm_in_use(device)
+    estimate = np.where(failed, shared, a / (a + b))
+    bounds = (
+        np.where(failed, shared_bounds[0], bounds[0]),
+        np.where(failed, shared_bounds[1], bounds[1]),
+    )
+    may_list, rival = network.active, _most_assured(network, np.where(failed, lately, low))
     if plan.learner.believe is believe_counts:  # lifetime counts would hide a recovery
-        may_list = may_list & (lately <= (pool.acks + 1) / (pool.plays + 2) + MARGIN)
+        may_list = may_list & (lately <= lifetime + MARGIN)
     reasons = _reasons(plan, network, may_list, high, rival, low[rival])
     # A device leaves a jammed channel before it has the evidence to list it. The network has.
-    worth = a / (a + b) - column(network.channels, "cost")
+    worth = estimate - column(network.channels, "cost")
     for arm in np.flatnonzero(
         shared_reasons.astype(bool) & (worth + MARGIN < worth[network.active].max())
     ):
@@ -54,7 +66,7 @@ def device_rows(
         plan,
         network,
         device.arms,
-        a / (a + b),
+        estimate,
         bounds,
         share=np.bincount(advised, minlength=plan.arms),
         reported_at=60.0 * column(device.arms, "reported_minute"),
