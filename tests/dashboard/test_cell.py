@@ -125,7 +125,7 @@ def test_the_saving_is_that_of_the_span_and_the_overview_sums_it(open_tab, api):
 
     assert saving > 0
     expect(tab.tile("Cost")).to_contain_text(f"{cost:,.0f}")
-    expect(tab.tile("Sharing")).to_contain_text(f"{cost + saving:,.0f}")
+    expect(tab.tile("Sharing")).to_contain_text(f"{int(cost + saving + 0.5):,}")
     expect(tab.page.locator("#saving tr", has_text="handoff")).to_contain_text(str(refused))
     tab.page.goto(tab.page.url.replace("cells/live", ""))
     total = sum(

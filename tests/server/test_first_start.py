@@ -10,6 +10,7 @@ import httpx
 import pytest
 from filelock import FileLock
 
+from app.channels.registry import STEPS
 from app.kernel.jit import Kernel
 from app.server.warmup import compile_all
 from benchmarks.servers import wait_for
@@ -22,13 +23,13 @@ CELL = {"capacity": 2}
 
 @pytest.fixture
 def kernel(tmp_path):
-    """The smallest one's file, in a copy of the cache."""
+    """A small one's file, in a copy of the cache."""
     compile_all()
     (tmp_path / "cache").mkdir()
     for each in Kernel.every:
         if each.compiled:
             shutil.copy(each.path, tmp_path / "cache")
-    return min((tmp_path / "cache").iterdir(), key=lambda each: each.stat().st_size)
+    return tmp_path / "cache" / STEPS["random"].path.name
 
 
 def starting(tmp_path, *options):
