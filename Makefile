@@ -52,7 +52,7 @@ lock:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
-	@echo "Compiling the learners, once. It takes about a minute."
+	@echo "Compiling the learners, once. It takes a minute or two."
 	$(BIN)/guardband compile
 	touch $@
 

@@ -77,9 +77,12 @@ class Service:
 
     def _learned(self, traffic: Traffic) -> tuple[int, int]:
         """By the stored counts, and by the feedback answered as applied."""
-        # Each queue is first in, first out: once these are answered, wrk's last requests are done.
-        self.client.admit_batch([{"cell_id": "none", "busy": 0}], check=False)
-        self.client.choose_channel_batch([{"network_id": "none", "device_id": "d"}], check=False)
+        # So many unknown ids make a long batch, which waits behind every batch that came before it.
+        # Once these are answered, wrk's last requests are done.
+        unknown = [f"none-{number}" for number in range(100)]
+        self.client.admit_batch([{"cell_id": each, "busy": 0} for each in unknown], check=False)
+        choices = [{"network_id": "none", "device_id": each} for each in unknown]
+        self.client.choose_channel_batch(choices, check=False)
         if traffic.route != "/admit":
             stored = self.client.get("networks", traffic.name)["plays"]
         else:
