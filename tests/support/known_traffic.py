@@ -1,5 +1,7 @@
 """Traffic whose history is known beforehand."""
 
+import time
+
 from benchmarks.servers import wait_for
 
 START = 1_000_000_800  # on the hour, in 2001
@@ -28,6 +30,10 @@ def history(client, kind, name, total, **query):
     """Its rows, once they hold `total` decisions or plays."""
     count = "decisions" if kind == "cells" else "plays"
     wait_for(lambda: sum(row[count] for row in client.rows(kind, name, "history")) == total)
+    # The latest state is written first. Earlier minutes follow, with rests of up to a second.
+    before = None
+    while before != (before := list(client.rows(kind, name, "history"))):
+        time.sleep(1.5)
     return list(client.rows(kind, name, "history", **query))
 
 
