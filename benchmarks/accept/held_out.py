@@ -11,41 +11,31 @@ from benchmarks.accept.channels import against_peers, with_mean
 from benchmarks.accept.unlisted import logistic
 from benchmarks.targets import Figure
 from guardband_client import Client
-from simulator_client.arrays import Floats
 from simulator_client.channels.scenarios import Scenario
 
 
-def _on_and_off(rng: np.random.Generator, shape: tuple[int, ...], flip: float) -> Floats:
-    """Two-state Markov chains, along the first axis."""
-    states: Floats = (rng.integers(0, 2, shape[1:]) + (rng.random(shape) < flip).cumsum(axis=0)) % 2
-    return states
-
-
 def _scenarios(rng: np.random.Generator) -> Iterator[Scenario]:
-    busy = _on_and_off(rng, (40, 1, 4), 0.1).repeat(4, axis=2)  # each covers four channels
-    exposure = rng.uniform(0.2, 0.9, (20, 4)).repeat(4, axis=1)
-    yield Scenario("Wi-Fi", rng.uniform(0.6, 0.98, (20, 16)) * (1 - busy * exposure), 15)
+    profiles = rng.normal(0.5, 1.2, (2, 1, 12)) + rng.normal(0, 0.6, (20, 12))
+    yield Scenario("day and night", logistic(np.tile(profiles, (2, 1, 1))), 150)
 
-    delays, paths = rng.uniform(0, 0.15, (20, 1, 4)), rng.uniform(0, 1, (20, 1, 4))
-    motion = rng.normal(0, 0.01, (30, 20, 1, 4)).cumsum(axis=0)
-    field = np.exp(2j * np.pi * (np.arange(16)[:, None] * delays + paths + motion)).sum(axis=3)
-    margin_db = 20 * np.log10(abs(field) / 2) + rng.normal(-2, 4, (20, 1))
-    yield Scenario("multipath", logistic(margin_db / 2), 20)
+    showers = np.where(rng.random((20, 1, 1)) < 0.25, -2.5, 0)
+    yield Scenario("rain on all channels", logistic(rng.normal(1, 1, (20, 8)) + showers), 30)
 
-    swept = (np.arange(8) - np.arange(12)[:, None, None]) % 8 < 2
-    site = logistic(rng.normal(1, 1, 8) + rng.normal(0, 0.5, (20, 8)))
-    yield Scenario("sweeping jammer", site * np.where(swept, 0.1, 1), 50)
+    camps = np.outer(np.repeat([1, -1], 30), rng.normal(0, 1.3, 10))
+    yield Scenario("two camps", logistic(camps + rng.normal(0, 0.4, (1, 60, 10))), 150)
 
-    needle = np.full((1, 20, 12), 0.3)
-    needle[0, np.arange(20), rng.integers(0, 12, 20)] = rng.uniform(0.55, 0.8, 20)
-    yield Scenario("one good channel", needle, 600)
+    first, last = rng.uniform(0.2, 0.95, (2, 20, 6))
+    yield Scenario("slow trend", np.linspace(first, last, 30), 25)
+    yield Scenario("near ties", rng.uniform(0.6, 0.8, (1, 20, 10)), 600)
 
-    faded = _on_and_off(rng, (120, 20, 5), 0.04)
-    yield Scenario("bursts", rng.uniform(0.7, 1, (20, 5)) * (1 - 0.6 * faded), 5)
+    alive = rng.random((1, 30, 24)) < 0.2
+    yield Scenario("mostly dead", np.where(alive, rng.uniform(0.4, 1, alive.shape), 0.01), 300)
 
-    visitors = rng.normal(0, 1, 24) + rng.normal(0, 1, (1, 200, 24))
-    yield Scenario("short visits", logistic(visitors), 40)
-    yield Scenario("three devices", rng.beta(2, 2, (3, 3, 10)), 1_000)
+    phases = [rng.uniform(0.1, 0.9, (15, 8))]
+    for _ in range(15):
+        redrawn = np.arange(8) == rng.integers(0, 8, (15, 1))
+        phases.append(np.where(redrawn, rng.uniform(0.1, 0.9, (15, 8)), phases[-1]))
+    yield Scenario("one change at a time", np.array(phases), 50)
 
 
 def figures(client: Client) -> Iterator[Figure]:

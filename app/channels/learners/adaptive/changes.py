@@ -18,8 +18,8 @@ from app.channels.learners.adaptive.state import (
 from app.kernel.jit import jitable
 
 _THRESHOLD = 14.0  # nats; no one report adds more than a quarter of it
-_SPARED = 0.1  # the share of links that a shock is expected to leave as they were
-_UNSEEN = 2e-3  # per idle packet
+_SPARED = 0.07  # the share of links that a shock is expected to leave as they were
+_UNSEEN = 4e-3  # per idle packet
 _LONGEST_REPORT = 8  # a report of more packets counts as no more time
 
 

@@ -5,14 +5,14 @@ import math
 from app.channels.learners.adaptive.state import ALL, HAZARDS, Models, SharedArm, State
 from app.kernel.jit import jitable
 
-_LIFE = 300.0  # the packets that a new device is expected to send
-_AGE = 0.7  # and how many more for each that it has sent
-_WIDTH = 4.5  # these three fit the bound to regret on the design scenarios
-_PER_PACKET = 0.055
-_SKEW = 0.1
-_RECOVERY = 6e-4  # a lone device with four channels retries a dead one every 300 packets or so
+_LIFE = 500.0  # the packets that a new device is expected to send
+_AGE = 0.2  # and how many more for each that it has sent
+_WIDTH = 6.2  # these three fit the bound to regret on the design scenarios
+_PER_PACKET = 0.022
+_SKEW = 0.3
+_RECOVERY = 5e-4  # a lone device with four channels retries a dead one every 300 packets or so
 _HEADROOM = 1.8  # how many times the best a channel that recovers may deliver
-_PENDING = 3.0  # so at most 0.19 on a channel that nobody has tried, and nothing on a known one
+_PENDING = 5.0  # so at most 0.31 on a channel that nobody has tried, and nothing on a known one
 
 
 @jitable
