@@ -13,7 +13,7 @@ import numpy as np
 from app.admission.bounds import bounded_threshold, no_room
 from app.admission.learner import Call
 from app.admission.state import ADVICE, PHANTOMS, SHARING, CellState, traffic_state
-from app.admission.traffic.holding import clock_is_trusted
+from app.admission.traffic.clock import clock_is_trusted
 from app.admission.traffic.state import TrafficState
 from app.kernel.draws import uniform
 from app.kernel.jit import jitable

@@ -11,9 +11,9 @@ from simulator_client.admission.fixed import best_in_hindsight, play_fixed
 from simulator_client.admission.lockstep import Reporting, Trial, play
 from simulator_client.admission.traffic import Calls, Traffic
 
-_CALLS, _RUNS, _DRAWN, _SEED = 20_000, 2, 20, 12
+_CALLS, _RUNS, _DRAWN, _SEED = 20_000, 4, 20, 12
 _BOUNDS = {Reporting.EVERY_CALL: 1.15, Reporting.BY_CLASS: 1.06, Reporting.COUNTED: 1.06}
-_NOISE = 1.03  # of two runs' cost, where the best policy is complete sharing
+_NOISE = 1.03  # of these runs' cost, where the best policy is complete sharing
 
 # The capacity, and each class's calls a minute, weight, minutes held and units.
 _NAMED: list[tuple[int, list[tuple[float, float, float, int]]]] = [

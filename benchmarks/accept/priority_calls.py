@@ -23,6 +23,11 @@ def trunk(share: float = 0.005, cap: float | None = None) -> Cell:
     return Cell(30, (CallClass("new", 9, holding=3), emergency))
 
 
+def long_and_short() -> Cell:
+    """Where only new calls are reported, the service hears of one call in seven."""
+    return Cell(30, (CallClass("new", 2, holding=6), CallClass("handoff", 12, 5, holding=1)))
+
+
 def _joined(*parts: Calls) -> Calls:
     columns = zip(*((each.starts, each.classes, each.durations) for each in parts), strict=True)
     return Calls.in_order(*map(np.concatenate, columns))
@@ -87,7 +92,8 @@ def _after_racing(client: Client, cell: Cell, run: int) -> int:
 
 
 def figures(client: Client) -> Iterator[Figure]:
-    cells, clusters = (paper_cell(), trunk()), [in_clusters(run) for run in range(6)]
+    cells = paper_cell(), trunk(), long_and_short()
+    clusters = [in_clusters(run) for run in range(6)]
     first_hours = [Traffic().calls(trunk(), 1, _SEED, run) for run in range(400)]
     rare = {
         "the first hour": Trial(trunk(), first_hours, "fitted", Reporting.EVERY_CALL),

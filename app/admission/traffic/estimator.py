@@ -9,7 +9,7 @@ from app.admission.learner import Call
 from app.admission.state import CellState, tally_size, traffic_state
 from app.admission.tally import usual_after
 from app.admission.traffic.clusters import place_call
-from app.admission.traffic.holding import COMMON_VARIANCE, OWN_VARIANCE, follow, move_prior
+from app.admission.traffic.holding import COMMON_VARIANCE, follow
 from app.admission.traffic.rates import (
     BLOCK,
     PRIOR_LOAD,
@@ -17,6 +17,7 @@ from app.admission.traffic.rates import (
     learn_block,
     record,
 )
+from app.admission.traffic.speeds import OWN_VARIANCE, move_prior, restore_prior
 from app.admission.traffic.state import (
     MEMORIES,
     ClassEstimates,
@@ -90,6 +91,7 @@ def observe(cell: CellState, call: Call) -> None:
             learn_block(cell, traffic)
             estimate(cell, traffic)
             move_prior(cell, traffic)
+            restore_prior(traffic, BLOCK)
 
 
 @jitable

@@ -9,13 +9,15 @@ import math
 from app.admission.bounds import no_room
 from app.admission.learner import Call
 from app.admission.state import CellState
-from app.admission.traffic.holding import clock_is_trusted, set_speeds
+from app.admission.traffic.clock import clock_is_trusted
+from app.admission.traffic.speeds import set_speeds
 from app.admission.traffic.state import MEMORIES, Memory, TrafficState
 from app.kernel.jit import jitable
 
 BLOCK = 8  # calls between estimates
 PRIOR_LOAD = 0.8  # of the capacity: a cell that needs control at all
 _PRIOR_CALLS = 3.0  # what that prior is worth
+_FASTEST = 3.0  # of a prior departure rate: the cell then empties in a gap, and more can't be seen
 _SHORTEST_MEMORY = 9.2  # calls: little more than the last block
 _MEMORY_RATIO = 3.5  # so the longest is 17,000 calls
 _LOSS_MEMORY = 300.0  # calls
@@ -89,14 +91,27 @@ def _mean_departure(traffic: TrafficState, memory: int) -> float:
 
 
 @jitable
+def _filtered_departure(traffic: TrafficState, memory: int) -> float:
+    """The same by the filter, whose rates hold while the load changes."""
+    sums, held, leaving = traffic.memories[memory], 0.0, 0.0
+    for index, own in enumerate(traffic.classes):
+        units = traffic.class_memories[memory * len(traffic.classes) + index].held + 1e-3
+        held, leaving = held + units, leaving + units * math.exp(own.log_speed)
+    if clock_is_trusted(traffic) and sums.timed_calls > 0:
+        leaving *= sums.seconds / sums.timed_calls * traffic.estimates.ticks_per_second
+    return min(leaving / held, _FASTEST)
+
+
+@jitable
 def solve(cell: CellState, traffic: TrafficState, memory: int) -> tuple[float, float]:
     """(8), for the rate of unreported arrivals and the factor on the classes' departure rates."""
     sums, units = traffic.memories[memory], 0.0
     for index in range(len(cell.classes)):
         units += share(cell, traffic, memory, index) * cell.classes[index].units
-    fall = max(sums.fall, 0.0) + _PRIOR_CALLS * units
+    prior_busy = _PRIOR_CALLS * PRIOR_LOAD * cell.tally.capacity
+    fall = max(sums.fall, 0.0) + prior_busy * _filtered_departure(traffic, memory)
     arrival_above = sums.arrival_above + _PRIOR_CALLS
-    departure_below = sums.departure_below + _PRIOR_CALLS * PRIOR_LOAD * cell.tally.capacity
+    departure_below = sums.departure_below + prior_busy
     straight = arrival_above * departure_below
     determinant = max(straight - sums.arrival_below * sums.departure_above, 0.05 * straight)
     unseen = (sums.rise * departure_below + fall * sums.departure_above) / determinant

@@ -134,6 +134,26 @@ def test_it_tells_long_calls_from_short_ones_of_the_same_size(weights, reporting
     assert gate.status()["holding_seconds"] == pytest.approx({"short": 30, "long": 600}, rel=0.3)
 
 
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_a_cold_start_does_not_pin_the_long_calls_on_another_class(seed):
+    classes = [("a", 15, 8, 1.6), ("b", 6, 3, 0.8), ("long", 5, 2, 12), ("d", 3, 1, 0.6)]
+    cell = Cell(82, tuple(CallClass(*each) for each in classes))
+    gate = gate_of(cell)
+    drive(gate, cell, calls_of(cell, 5_000, seed))
+    seconds = gate.status()["holding_seconds"]
+    assert max(seconds, key=seconds.get) == "long"
+
+
+@pytest.mark.parametrize("reporting", WAYS[1:])
+def test_it_does_not_underrate_handoffs_that_far_outnumber_the_reported_calls(reporting):
+    cell = Cell(30, (CallClass("new", 2, holding=8), CallClass("handoff", 16, 8, holding=0.75)))
+    gate, rates = gate_of(cell), []
+    for seed in range(12):
+        drive(gate, cell, calls_of(cell, 500, seed), reporting)
+        rates.append(gate.status()["rates"]["handoff"])
+    assert sum(rates) / len(rates) == pytest.approx(16 / 60, rel=0.3)
+
+
 def test_the_rates_shown_are_those_of_a_surge_in_progress():
     gate, surge = trained(), paper_cell(handoff=15)
     drive(gate, surge, calls_of(surge, 30))

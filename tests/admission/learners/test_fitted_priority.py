@@ -6,6 +6,7 @@ import pytest
 from app.admission.gate import Gate
 from benchmarks.accept.priority_calls import (
     in_clusters,
+    long_and_short,
     racing_calls,
     refused_below_half,
     trunk,
@@ -62,7 +63,7 @@ def test_late_reports_are_not_taken_for_handoffs_where_those_are_reported():
 
 @pytest.mark.parametrize("fault", [with_leak, with_surge])
 @pytest.mark.parametrize("reporting", sorted(set(Reporting) - {Reporting.COUNTED}))
-def test_a_cell_that_has_emptied_is_open_at_once(fault, reporting):
-    cell = paper_cell()
+@pytest.mark.parametrize("cell", [paper_cell(), long_and_short()], ids=["paper", "unlike"])
+def test_a_cell_that_has_emptied_is_open_at_once(cell, fault, reporting):
     [refused] = refused_below_half(drive(gate_of(cell), cell, fault(cell, 9), reporting))
     assert refused <= 20

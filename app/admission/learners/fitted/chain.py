@@ -22,7 +22,7 @@ _RARE = 1e-9  # in states less likely than this, the solution says nothing of x
 _LEAST_CARRIED = 0.02  # of a class's load: the reference must have room for a class that is shut
 _STRIDE = 0.35  # standard deviations of `busy` by which one move may change a class's load
 _SELDOM = 0.05  # a threshold rises through the emptiest states, up to this share of the time,
-_SLIGHT = 0.003  # while that adds less than this share to the cost
+_SLIGHT = 0.015  # while that adds less than this share to the cost
 
 Moments = tuple[float, float, float, float, float]
 

@@ -21,6 +21,7 @@ from app.admission.bounds import no_room
 from app.admission.learner import Call, Learner
 from app.admission.learners.fitted.bursts import note_gap
 from app.admission.learners.fitted.caps import update_debt
+from app.admission.learners.fitted.model import offered_load
 from app.admission.learners.fitted.plan import SOLVE, plan
 from app.admission.learners.fitted.state import carry, layout, plans_of, schedule_of
 from app.admission.state import CellState
@@ -30,6 +31,7 @@ from app.admission.upgrades import fitted_1
 from app.kernel.jit import Floats, jitable
 
 _MICROSECONDS_A_CALL = 2.0  # spent on plans
+_FALLEN = 0.85  # of the planned load: a surge has ended, and the next plan can't wait
 _REFUSAL_MEMORY = 10_000.0  # calls of the class
 _SHADOW_CALLS = 100.0  # for the cell to settle under the advice
 
@@ -57,9 +59,12 @@ def learn(cell: CellState, call: Call) -> None:
             refused = estimates.unseen if call.busy >= no_room(cell, tally.protected) else 0.0
         _account(cell, tally.protected, estimates.unseen, refused)
     schedule.calls_to_plan -= 1
-    if schedule.calls_to_plan <= 0 and estimates.gaps % BLOCK == 0:
-        calls = plan(cell, False) / _MICROSECONDS_A_CALL
-        schedule.calls_to_plan = max(min(calls, estimates.gaps / 4), BLOCK)
+    if estimates.gaps % BLOCK == 0:
+        load = offered_load(cell)
+        if schedule.calls_to_plan <= 0 or load < _FALLEN * schedule.planned_load:
+            calls = plan(cell, False) / _MICROSECONDS_A_CALL
+            schedule.calls_to_plan = max(min(calls, estimates.gaps / 4), BLOCK)
+            schedule.planned_load = load
 
 
 @jitable

@@ -53,6 +53,15 @@ def arrival_rate(cell: CellState, index: int) -> float:
 
 
 @jitable
+def offered_load(cell: CellState) -> float:
+    """In units."""
+    load = 0.0
+    for index, each in enumerate(cell.classes):
+        load += arrival_rate(cell, index) * each.units / class_estimates(cell, index).departure
+    return load
+
+
+@jitable
 def chance_refusals(own: ClassEstimates, blocking: float, rate: float) -> float:
     """How many refusals say little, at this blocking. They come in runs in a large cell."""
     return _PRIOR_REFUSALS + blocking * rate * _PRIOR_HOLDING_TIMES / own.departure
@@ -138,12 +147,11 @@ def cell_chain(cell: CellState, levelled: bool) -> Chain:
     """(21). A `levelled` one has the same loads and costs, from calls of one holding time."""
     plans, step = plans_of(cell), state_units(cell)
     classes, top = np.zeros(len(plans), ChainClass), int(cell.tally.capacity / step + 1e-9)
-    slowest, fastest, flow, load = math.inf, 0.0, 0.0, 0.0
+    slowest, fastest, flow, load = math.inf, 0.0, 0.0, offered_load(cell)
     for index in range(len(plans)):
         own = class_estimates(cell, index)
         slowest, fastest = min(slowest, own.departure), max(fastest, own.departure)
-        units = arrival_rate(cell, index) * cell.classes[index].units
-        flow, load = flow + units, load + units / own.departure
+        flow += arrival_rate(cell, index) * cell.classes[index].units
     terms = 1 if levelled or fastest < _ALIKE * slowest else TERMS
     for index in range(len(plans)):
         own = class_estimates(cell, index)

@@ -7,6 +7,7 @@ from app.kernel.state import Float32, Record, Rows, copy_fields, rows, size, tab
 
 class Schedule(Record):
     calls_to_plan: Float32
+    planned_load: Float32  # in units, at the last plan
     calls_to_trust: Float32  # after shadow mode: until refusals are taken for its own doing
     gaps: Float32  # between calls, that the next two rest on
     mean_gap: Float32
