@@ -71,6 +71,7 @@ def _predict(
     ticks = call.elapsed * estimates.ticks_per_second if timed else 1.0
     for index in range(count):
         own = traffic.classes[index]
+        # The mean rate of a call in progress, under the belief.
         bias = min(covariance[count + index, count + index], 1.0) / 2
         bias += covariance[index, count + index] / max(own.calls, 1.0)
         hazard = math.exp(own.log_speed + min(max(bias, -1.0), 1.0)) * ticks
