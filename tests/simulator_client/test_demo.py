@@ -2,6 +2,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 from typer.testing import CliRunner
 
@@ -23,7 +24,11 @@ def test_the_demo_shows_each_learner_beside_the_baselines(client):
 def test_watching_keeps_traffic_running_and_leaves_nothing_behind(client):
     program = "from simulator_client.cli import cli; cli()"
     command = [sys.executable, "-c", program, "demo", "--watch", "--url", client.url]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+    # A shell's background job ignores SIGINT, and so would the demo if pytest ran as one.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
+    ) as demo:
         try:
             assert demo.stdout.readline() == f"Dashboard: {client.url}/\n"
             cell_id = demo.stdout.readline().split()[-1]
